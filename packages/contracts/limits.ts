@@ -1,0 +1,36 @@
+/** Every bound that Postern enforces, with its unit in its name. docs/limits.md lists them for users. */
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+
+export const MAX_REQUEST_BYTES: number = 4 * MIB;
+export const MAX_NESTING_LEVELS: number = 64;
+export const MAX_UPSTREAM_RESPONSE_BYTES: number = 8 * MIB;
+export const DEFAULT_UPSTREAM_TIMEOUT_SECONDS: number = 60;
+export const MAX_UPSTREAM_TIMEOUT_SECONDS: number = 600;
+export const MAX_DEFINITION_BYTES: number = 256 * KIB;
+export const MAX_TOOL_NAME_CHARS: number = 256;
+export const MAX_TOOLS_PER_CONNECTION: number = 2000;
+export const MAX_TOOLS_PER_WORKSPACE: number = 10_000;
+export const MAX_CONNECTIONS_PER_WORKSPACE: number = 500;
+export const MAX_CARD_BYTES: number = MIB;
+export const MAX_RULES_PER_POLICY: number = 1000;
+export const MAX_RESOURCE_FIELDS: number = 4;
+export const MAX_RESOURCE_CHARS: number = 2048;
+export const MAX_PENDING_APPROVALS_PER_REQUESTER: number = 100;
+export const MAX_GRANTS_PER_REQUESTER: number = 200;
+export const MAX_ALIAS_CHARS: number = 48;
+export const MAX_IDEMPOTENCY_KEY_CHARS: number = 256;
+export const MAX_SECRET_CHARS: number = 16 * KIB;
+export const MAX_BYTES_IN_FLIGHT: number = 24 * MIB;
+export const MAX_RECORDED_REFUSALS_PER_MINUTE: number = 300;
+/** Calls stop here, 1 GB short of D1's 10 GB, so that an admin's revocation can still commit. */
+export const MAX_DATABASE_BYTES_FOR_CALLS: number = 9_000_000_000;
+
+export const ENVELOPE_LIFETIME_SECONDS: number = 30;
+export const APPROVAL_LIFETIME_MS: number = 15 * MINUTE;
+export const DEFAULT_DELIVERED_WINDOW_SECONDS: number = 60;
+export const DEFAULT_LOST_WINDOW_SECONDS: number = 15 * 60;
+export const MAX_DUPLICATE_WINDOW_SECONDS: number = 24 * 60 * 60;

@@ -1,0 +1,7 @@
+/** One mistake in a document that a person wrote. `line` counts from 1, and `field` is a dotted path. */
+export interface Mistake {
+  file: string;
+  line: number | null;
+  field: string;
+  message: string;
+}

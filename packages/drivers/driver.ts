@@ -1,0 +1,82 @@
+import type { Card } from "#contracts/card";
+
+/** A request as the broker sees it before it leaves. */
+export interface OutboundRequest {
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  body: string | null;
+}
+
+/** Thrown by the `fetch` that a driver is handed, when the broker or egress stopped a request before it left. */
+export class NotSentError extends Error {}
+
+export interface DriverContext {
+  endpoint: Card["endpoint"];
+  /** The only way out. The broker adds the credential, and lets one invocation through. */
+  fetch(request: OutboundRequest): Promise<Response>;
+  /** Aborts at the call's deadline. */
+  signal: AbortSignal;
+  now(): number;
+  /** What the driver keeps between calls for this connection and user, such as a negotiated session. */
+  session: {
+    saved: string | null;
+    /** Milliseconds since this isolate last saw the session work; infinite when it has not. */
+    idleMs: number;
+    save(state: string | null): Promise<void>;
+  };
+}
+
+export interface Capability {
+  kind: string;
+  name: string;
+  /** JSON text in the shape of an MCP tool: `name`, `inputSchema`, and whatever else the upstream declared. */
+  definition: string;
+}
+
+export interface Listing {
+  capabilities: Capability[];
+  /** What was offered but cannot be used, such as an oversized or repeated definition. */
+  skipped: { name: string; reason: string }[];
+  /** Why the listing may lack something, or null when it is complete. Holds no text of the upstream's. */
+  problem: string | null;
+}
+
+export interface Invocation {
+  execution: string;
+  kind: string;
+  name: string;
+  access: "read" | "write";
+  /** The reviewed definition, as JSON text. */
+  definition: string;
+  /** JSON text, to be sent digit for digit. */
+  arguments: string;
+}
+
+export type DriverReply = (
+  | /** `result` is JSON text in the shape of an MCP tool result, which may have `isError`. */
+  { kind: "result"; result: string }
+  /** An HTTP or protocol error. `refused` means that the provider explicitly declined to act, as with a 4xx. */
+  | { kind: "error"; text: string; refused: boolean; httpStatus: number | null }
+  /** The upstream turned the invocation away because it no longer knows the session. */
+  | { kind: "session_expired" }
+  /** No answer. The broker, not the driver, knows whether the invocation left. `detail` is Postern's own text. */
+  | { kind: "failed"; cause: "timeout" | "unreachable" | "no_reply" | "too_large" | "bad_reply"; detail: string }
+) & {
+  /** The upstream announced that its capabilities changed. */
+  listChanged?: boolean;
+};
+
+export interface Driver {
+  protocol: string;
+  /** The URL that this endpoint is reached at, or the field that the driver cannot serve and why. */
+  locate(endpoint: Card["endpoint"]): { url: string } | { field: string; problem: string };
+  /** Whether a request would make the upstream act. The broker lets one through per call, and none in discovery. */
+  isInvocation(request: OutboundRequest): boolean;
+  /** Never throws. */
+  list(context: DriverContext): Promise<Listing>;
+  /** Never throws, and never sends an invocation twice. */
+  invoke(context: DriverContext, invocation: Invocation): Promise<DriverReply>;
+  /** For a driver that answers from inside Postern: stands in for the network, behind the same gate. */
+  serve?(request: OutboundRequest): Promise<Response>;
+}
