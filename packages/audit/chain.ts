@@ -1,0 +1,28 @@
+import type { AuditEvent } from "#contracts/audit";
+import { sha256Hex } from "#sealing/hash";
+
+export interface Head {
+  seq: number;
+  hash: string;
+}
+
+/** What the first row follows. */
+export const GENESIS: Head = { seq: 0, hash: "0".repeat(64) };
+
+export interface Link extends Head {
+  prev: string;
+  /** The row as JSON text, which holds `seq` and `prev` too. `hash` is the SHA-256 of exactly this text. */
+  entry: string;
+}
+
+export function nextLink(head: Head, workspace: string, now: number, event: AuditEvent): Link {
+  const seq = head.seq + 1;
+  // JSON.stringify escapes lone surrogates, so the text that is hashed is the text that D1 stores.
+  const entry = JSON.stringify({ seq, time: new Date(now).toISOString(), workspace, ...event, prev: head.hash });
+  return { seq, prev: head.hash, entry, hash: sha256Hex(entry) };
+}
+
+/** One line of an export: the stored text, with the hash added as its last member. */
+export function exportLine(link: Pick<Link, "entry" | "hash">): string {
+  return `${link.entry.slice(0, -1)},"hash":"${link.hash}"}`;
+}

@@ -1,0 +1,120 @@
+import { z } from "zod";
+import { MAX_CONNECTIONS_PER_WORKSPACE, MAX_SECRET_CHARS } from "../limits.ts";
+import { Done, MistakeView, Nothing, type Operation, Time } from "./operation.ts";
+import { Preview } from "./policy.ts";
+
+export const DiscoveryReport = z.object({
+  connection: z.string(),
+  /** Why the discovery failed or is incomplete. Nothing is removed then. */
+  problem: z.string().nullable(),
+  found: z.int(),
+  added: z.array(z.string()),
+  changed: z.array(z.string()),
+  removed: z.array(z.string()),
+  skipped: z.array(z.object({ name: z.string(), reason: z.string() })),
+});
+export type DiscoveryReport = z.infer<typeof DiscoveryReport>;
+
+export const ConnectionView = z.object({
+  name: z.string(),
+  displayName: z.string(),
+  protocol: z.string(),
+  url: z.string(),
+  enabled: z.boolean(),
+  version: z.int(),
+  /** What it still lacks, each as a sentence. */
+  needs: z.array(z.string()),
+  discoveredAt: Time.nullable(),
+  tools: z.object({ active: z.int(), unreviewed: z.int(), suspended: z.int(), unsupported: z.int() }),
+});
+export type ConnectionView = z.infer<typeof ConnectionView>;
+
+export const Applied = z.object({
+  dryRun: z.boolean(),
+  cards: z.array(z.object({ file: z.string(), name: z.string(), change: z.enum(["created", "updated", "unchanged"]) })),
+  warnings: z.array(MistakeView),
+  /** For a dry run: the recent calls that these cards would have decided otherwise. */
+  preview: Preview.nullable(),
+  discoveries: z.array(DiscoveryReport),
+});
+export type Applied = z.infer<typeof Applied>;
+
+const Named = z.strictObject({ connection: z.string() });
+const Ref = z.string().min(1).max(256);
+
+export const connectionOperations = {
+  "connections.list": {
+    method: "GET",
+    path: "/connections",
+    summary: "List connections",
+    role: "admin",
+    input: Nothing,
+    output: z.array(ConnectionView),
+  },
+  "connections.get": {
+    method: "GET",
+    path: "/connections/{connection}",
+    summary: "One connection, with its card as YAML",
+    role: "admin",
+    input: Named,
+    output: ConnectionView.extend({ card: z.string() }),
+  },
+  "connections.create": {
+    method: "POST",
+    path: "/connections",
+    summary: "Add a server by its URL, and discover its tools",
+    role: "admin",
+    input: z.strictObject({ name: z.string(), url: z.string(), protocol: z.string().default("mcp") }),
+    output: DiscoveryReport,
+  },
+  "connections.delete": {
+    method: "DELETE",
+    path: "/connections/{connection}",
+    summary: "Remove a connection, with its reviews and secrets",
+    role: "admin",
+    input: Named,
+    output: Done,
+  },
+  "connections.discover": {
+    method: "POST",
+    path: "/connections/{connection}/discoveries",
+    summary: "Discover a connection's tools again",
+    role: "admin",
+    input: Named,
+    output: DiscoveryReport,
+  },
+  "cards.apply": {
+    method: "POST",
+    path: "/cards",
+    summary: "Apply cards, all or nothing, then discover",
+    role: "admin",
+    input: z.strictObject({
+      files: z
+        .array(z.strictObject({ file: z.string().max(1024), text: z.string(), baseVersion: z.int().optional() }))
+        .min(1)
+        .max(MAX_CONNECTIONS_PER_WORKSPACE),
+      dryRun: z.boolean().default(false),
+    }),
+    output: Applied,
+  },
+  "secrets.set": {
+    method: "PUT",
+    path: "/secrets",
+    summary: "Store one field of a credential: the workspace's as an admin, or your own where its scope is user",
+    role: "member",
+    input: z.strictObject({
+      ref: Ref,
+      field: z.string().min(1).max(64),
+      value: z.string().min(1).max(MAX_SECRET_CHARS),
+    }),
+    output: z.object({ connection: z.string(), version: z.int(), discovery: DiscoveryReport.nullable() }),
+  },
+  "secrets.revoke": {
+    method: "DELETE",
+    path: "/secrets",
+    summary: "Erase a credential: the workspace's as an admin, or your own where its scope is user",
+    role: "member",
+    input: z.strictObject({ ref: Ref }),
+    output: Done,
+  },
+} as const satisfies Record<string, Operation>;

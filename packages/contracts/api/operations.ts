@@ -1,0 +1,28 @@
+import type { z } from "zod";
+import { approvalOperations } from "./approvals.ts";
+import { auditOperations } from "./audit.ts";
+import { connectionOperations } from "./connections.ts";
+import { peopleOperations } from "./people.ts";
+import { policyOperations } from "./policy.ts";
+import { settingsOperations } from "./settings.ts";
+import { toolOperations } from "./tools.ts";
+
+export const API_PATH = "/api/v1";
+
+/** The admin API. The gateway's routes, the OpenAPI document and the client are all made from this table. */
+export const OPERATIONS = {
+  ...peopleOperations,
+  ...connectionOperations,
+  ...toolOperations,
+  ...policyOperations,
+  ...approvalOperations,
+  ...auditOperations,
+  ...settingsOperations,
+} as const;
+
+export type OperationName = keyof typeof OPERATIONS;
+/** What a client sends. */
+export type Request<Name extends OperationName> = z.input<(typeof OPERATIONS)[Name]["input"]>;
+/** The same once parsed, with its defaults. */
+export type Input<Name extends OperationName> = z.output<(typeof OPERATIONS)[Name]["input"]>;
+export type Output<Name extends OperationName> = z.output<(typeof OPERATIONS)[Name]["output"]>;

@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { Arguments } from "../call.ts";
+import { Effect, Mode } from "../policy.ts";
+import { MistakeView, Nothing, type Operation, Time } from "./operation.ts";
+
+const CallGroup = z.object({ email: z.string(), connection: z.string(), tool: z.string(), calls: z.int() });
+
+export const Preview = z.object({
+  /** How many recent decisions were replayed. */
+  replayed: z.int(),
+  flips: z.array(CallGroup.extend({ from: Effect, to: Effect })),
+  /** Calls whose answer turns on arguments, which are not stored. */
+  unjudged: z.array(CallGroup),
+});
+export type Preview = z.infer<typeof Preview>;
+
+export const Explanation = z.object({
+  effect: Effect,
+  /** The access check that refuses the call before policy is asked. */
+  refusal: z.object({ reason: z.string(), text: z.string() }).nullable(),
+  layer: z.string().nullable(),
+  rule: z.string().nullable(),
+  layers: z.array(z.object({ layer: z.string(), effect: Effect, rule: z.string(), explanation: z.string() })),
+  resource: z.string().nullable(),
+  /** Whether the tool is in that member's tool list. */
+  listed: z.boolean(),
+  /** The standing grant that would stand in for an approval. */
+  grant: z.string().nullable(),
+  notes: z.array(z.string()),
+});
+export type Explanation = z.infer<typeof Explanation>;
+
+const PolicyChange = z.object({
+  dryRun: z.boolean(),
+  version: z.int(),
+  /** A unified diff from the policy in force, empty when nothing changes. */
+  diff: z.string(),
+  warnings: z.array(MistakeView),
+  preview: Preview.nullable(),
+});
+export type PolicyChange = z.infer<typeof PolicyChange>;
+
+const DryRun = z.boolean().default(false);
+/** A connection's name means its card's policy. Without one, the workspace's policy is meant. */
+const Connection = z.string().optional();
+const Version = z.coerce.number<number>().int();
+
+export const policyOperations = {
+  "policy.get": {
+    method: "GET",
+    path: "/policy",
+    summary: "The workspace's policy, as YAML",
+    role: "admin",
+    input: Nothing,
+    output: z.object({ version: z.int(), mode: Mode, text: z.string() }),
+  },
+  "policy.put": {
+    method: "PUT",
+    path: "/policy",
+    summary: "Replace the workspace's policy, or preview doing so",
+    role: "admin",
+    input: z.strictObject({
+      text: z.string(),
+      file: z.string().max(1024).default("policy"),
+      baseVersion: z.int().optional(),
+      dryRun: DryRun,
+    }),
+    output: PolicyChange,
+  },
+  "policy.mode": {
+    method: "PUT",
+    path: "/policy/mode",
+    summary: "Set the workspace mode, or preview doing so",
+    role: "admin",
+    input: z.strictObject({ mode: Mode, dryRun: DryRun }),
+    output: PolicyChange,
+  },
+  "policy.warnings": {
+    method: "GET",
+    path: "/policy/warnings",
+    summary: "Rules in force that are shadowed, can never match, or name a path outside the tool's schema",
+    role: "admin",
+    input: Nothing,
+    output: z.array(MistakeView),
+  },
+  "policy.explain": {
+    method: "POST",
+    path: "/policy/explanations",
+    summary: "How a call would be decided, layer by layer. Nothing is sent or recorded",
+    role: "admin",
+    input: z.strictObject({
+      email: z.string(),
+      name: z.string(),
+      arguments: Arguments.optional(),
+      at: z.iso.datetime({ offset: true }).optional(),
+      channel: z.string().default("mcp"),
+      app: z.string().default(""),
+      session: z.string().default(""),
+    }),
+    output: Explanation,
+  },
+  "policy.versions": {
+    method: "GET",
+    path: "/policy/versions",
+    summary: "A policy's saved versions, newest first",
+    role: "admin",
+    input: z.strictObject({ connection: Connection, before: Version.optional() }),
+    output: z.array(z.object({ version: z.int(), savedAt: Time, savedBy: z.string() })),
+  },
+  "policy.diff": {
+    method: "GET",
+    path: "/policy/diff",
+    summary: "A unified diff between two versions; `to` is the policy in force by default",
+    role: "admin",
+    input: z.strictObject({ connection: Connection, from: Version, to: Version.optional() }),
+    output: z.object({ diff: z.string() }),
+  },
+  "policy.rollback": {
+    method: "POST",
+    path: "/policy/rollbacks",
+    summary: "Save an earlier version again as the newest, or preview doing so",
+    role: "admin",
+    input: z.strictObject({ connection: Connection, version: z.int(), dryRun: DryRun }),
+    output: PolicyChange,
+  },
+} as const satisfies Record<string, Operation>;

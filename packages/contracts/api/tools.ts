@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { CallRequest } from "../call.ts";
+import { MAX_DEFINITION_BYTES, MAX_TOOLS_PER_CONNECTION } from "../limits.ts";
+import { Access, Digest, ReviewSettings } from "../review.ts";
+import type { Operation } from "./operation.ts";
+
+export const ToolState = z.enum(["unreviewed", "active", "suspended", "unsupported"]);
+export type ToolState = z.infer<typeof ToolState>;
+
+export const ToolView = z.object({
+  name: z.string(),
+  /** Its name on a personal URL. */
+  alias: z.string(),
+  capability: z.string(),
+  state: ToolState,
+  /** Why it is suspended or unsupported. */
+  why: z.string().nullable(),
+  access: Access.nullable(),
+  /** What the server says of it, which is never trusted. */
+  hint: Access.nullable(),
+  /** Of the definition that was last discovered. */
+  digest: z.string(),
+  summary: z.string(),
+});
+export type ToolView = z.infer<typeof ToolView>;
+
+const Definition = z.record(z.string(), z.unknown());
+const OneTool = z.strictObject({ connection: z.string(), tool: z.string() });
+
+export const toolOperations = {
+  "tools.list": {
+    method: "GET",
+    path: "/connections/{connection}/tools",
+    summary: "List a connection's tools, reviewed or not",
+    role: "admin",
+    input: z.strictObject({ connection: z.string() }),
+    output: z.array(ToolView),
+  },
+  "tools.get": {
+    method: "GET",
+    path: "/connections/{connection}/tools/{tool}",
+    summary: "One tool's definition and review",
+    role: "admin",
+    input: OneTool,
+    output: ToolView.extend({
+      definition: Definition,
+      review: ReviewSettings.nullable(),
+      /** A unified diff from the reviewed definition, when it has changed. */
+      diff: z.string().nullable(),
+      /** Fields worth showing to an approver. None is shown until a review names it. */
+      proposedShow: z.array(z.string()),
+    }),
+  },
+  "tools.review": {
+    method: "POST",
+    path: "/connections/{connection}/reviews",
+    summary: "Activate tools at the digests given, all or nothing. A setting left out keeps its earlier value",
+    role: "admin",
+    input: z.strictObject({
+      connection: z.string(),
+      tools: z
+        .array(
+          z.strictObject({
+            name: z.string(),
+            digest: Digest,
+            access: Access,
+            resource: ReviewSettings.shape.resource.unwrap().optional(),
+            show: ReviewSettings.shape.show.unwrap().optional(),
+            exempt_format: ReviewSettings.shape.exempt_format.unwrap().optional(),
+            duplicate_windows: ReviewSettings.shape.duplicate_windows.unwrap().optional(),
+          }),
+        )
+        .min(1)
+        .max(MAX_TOOLS_PER_CONNECTION),
+    }),
+    output: z.array(ToolView),
+  },
+  "tools.withdraw": {
+    method: "DELETE",
+    path: "/connections/{connection}/tools/{tool}/review",
+    summary: "Withdraw a tool's review",
+    role: "admin",
+    input: OneTool,
+    output: ToolView,
+  },
+  "tools.attachValidator": {
+    method: "PUT",
+    path: "/connections/{connection}/tools/{tool}/validator",
+    summary: "Attach a validator signed by a trusted key",
+    role: "admin",
+    input: OneTool.extend({ validator: z.string().max(2 * MAX_DEFINITION_BYTES) }),
+    output: ToolView,
+  },
+  "calls.create": {
+    method: "POST",
+    path: "/calls",
+    summary: "Call a tool by its personal-URL name. The answer is the MCP result, whatever its status",
+    role: "member",
+    input: CallRequest,
+    output: z.looseObject({
+      content: z.array(z.record(z.string(), z.unknown())),
+      isError: z.boolean().optional(),
+      _meta: z.record(z.string(), z.unknown()),
+    }),
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { Role } from "./api/people.ts";
+
+/** Routes for whoever runs the gateway. They take `OPERATOR_TOKEN` as a bearer token, and are absent without it. */
+export const OPERATOR_PATH = "/operator";
+
+/** `POST /operator/organisations` makes an organisation with the sandbox reviewed. */
+export const NewOrganisation = z.strictObject({
+  name: z.string().min(1).max(100),
+  members: z
+    .array(z.strictObject({ email: z.email(), name: z.string().max(100), password: z.string().min(8), role: Role }))
+    .max(100)
+    .refine((members) => members.some(({ role }) => role === "admin"), "must include an admin"),
+});
+export type NewOrganisation = z.infer<typeof NewOrganisation>;
+
+export interface CreatedOrganisation {
+  workspace: string;
+  members: { user: string; email: string; role: Role; mcpUrl: string }[];
+}
+
+/** `POST /operator/tokens` answers `{token}`, a token for the admin API, or 404 once the user is no member. */
+export const NewApiToken = z.strictObject({
+  workspace: z.string(),
+  user: z.string(),
+  lifetimeSeconds: z.int().min(1),
+});

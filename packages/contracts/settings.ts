@@ -1,0 +1,39 @@
+import { z } from "zod";
+
+/** Standing grants. */
+export const MemorySettings = z.strictObject({
+  enabled: z.boolean(),
+  days: z.int().min(1).max(365),
+  threshold: z.number().min(0.5).max(1),
+});
+
+export const RateLimit = z.strictObject({
+  /** Who shares one allowance: each user across tools, everyone on each tool, or each user on each tool. */
+  per: z.enum(["user", "tool", "user-and-tool"]),
+  connection: z.string().max(64).nullable().default(null),
+  tool: z.string().max(256).nullable().default(null),
+  calls: z.int().min(1).max(10_000),
+  seconds: z.int().min(1).max(86_400),
+});
+export type RateLimit = z.infer<typeof RateLimit>;
+
+export const TrustedKey = z.strictObject({
+  name: z.string().min(1).max(64),
+  key: z.string().regex(/^[A-Za-z0-9_-]{43}$/, "must be a public key, as `postern validator keygen` prints it"),
+});
+
+export const Settings = z.strictObject({
+  memory: MemorySettings,
+  rateLimits: z.array(RateLimit).max(50),
+  /** Keys whose signed validators the workspace accepts. */
+  trustedKeys: z.array(TrustedKey).max(20),
+  discoveryMinutes: z.int().min(1).max(10_080),
+});
+export type Settings = z.infer<typeof Settings>;
+
+export const DEFAULT_SETTINGS: Settings = {
+  memory: { enabled: true, days: 30, threshold: 0.9 },
+  rateLimits: [],
+  trustedKeys: [],
+  discoveryMinutes: 60,
+};
