@@ -102,7 +102,7 @@ test.each([
 
 test("a secret is found after a megabyte of near misses, and an 8 MiB token does not overflow the stack", () => {
   for (const miss of [HEADER, "ghp_", "sk-", "AKIA", "xoxb-1", "\\"]) {
-    expect(findSecret(`${miss.repeat(2 ** 20 / miss.length)} ${SECRETS["vault-token"]}`)).toBe("vault-token");
+    expect(findSecret(`${miss.repeat(2 ** 20 / miss.length)} ${SECRETS["gitlab-token"]}`)).toBe("gitlab-token");
   }
   expect(maskSecrets(TOKEN + "a".repeat(8 * 2 ** 20))).toBe("[secret: github-token]");
 });

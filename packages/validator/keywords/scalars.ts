@@ -1,0 +1,111 @@
+import { compareNumbers } from "#json/decimal";
+import { isJsonNumber, isJsonObject, type Json, numberText } from "#json/value";
+import type { Budget } from "../budget.ts";
+import { type Check, clip, fail } from "../evaluate.ts";
+import { decimalOf, identityOf, isInteger, isMultiple } from "../exact.ts";
+import { MAX_DIVISOR_DIGITS } from "../limits.ts";
+import type { Keyword, Site } from "../site.ts";
+
+const TYPES = new Map<string, { noun: string; holds(value: Json, budget: Budget): boolean }>([
+  ["null", { noun: "null", holds: (value) => value === null }],
+  ["boolean", { noun: "a boolean", holds: (value) => typeof value === "boolean" }],
+  ["string", { noun: "a string", holds: (value) => typeof value === "string" }],
+  ["number", { noun: "a number", holds: isJsonNumber }],
+  ["integer", { noun: "an integer", holds: isInteger }],
+  ["array", { noun: "an array", holds: Array.isArray }],
+  ["object", { noun: "an object", holds: isJsonObject }],
+]);
+
+const type: Keyword = (argument, site, name) => {
+  const names = new Set(typeof argument === "string" ? [argument] : site.names(name, argument));
+  if (names.size === 0) site.refuse(name, "must not be empty");
+  if (site.get("nullable") === true) names.add("null");
+  const types = [...names].map((each) => TYPES.get(each) ?? site.refuse(name, `names no JSON type: ${clip(each, 40)}`));
+  const message = `must be ${types.map(({ noun }) => noun).join(" or ")}`;
+  return (value, run) => (types.some(({ holds }) => holds(value, run)) ? null : fail(message, "type"));
+};
+
+function among(options: Json[], site: Site): Check {
+  const identities = new Set(options.map((option) => identityOf(option, site.document.budget)));
+  const listed = options.map((option) => JSON.stringify(option)).join(", ");
+  const message = clip(options.length === 1 ? `must be ${listed}` : `must be one of [${listed}]`);
+  const holdsContainer = options.some(isContainer);
+  return (value, run) => {
+    const found = (holdsContainer || !isContainer(value)) && identities.has(identityOf(value, run));
+    return found ? null : fail(message, options.length === 1 ? "constant" : undefined);
+  };
+}
+
+function isContainer(value: Json): boolean {
+  return Array.isArray(value) || isJsonObject(value);
+}
+
+function bound(words: string, holds: (order: number) => boolean): Keyword {
+  return (limit, site, name) => {
+    if (!isJsonNumber(limit)) return site.refuse(name, "must be a number");
+    const { length } = numberText(limit);
+    decimalOf(limit, site.document.budget);
+    const message = clip(`must be ${words} ${numberText(limit)}`);
+    return (value, run) => {
+      if (!isJsonNumber(value)) return null;
+      if (typeof value !== "number" || typeof limit !== "number") {
+        run.spend(length + decimalOf(value, run).digits.length);
+      }
+      return holds(compareNumbers(value, limit)) ? null : fail(message);
+    };
+  };
+}
+
+const multipleOf: Keyword = (argument, site, name) => {
+  if (!isJsonNumber(argument)) return site.refuse(name, "must be a number");
+  const divisor = decimalOf(argument, site.document.budget);
+  if (divisor.sign !== 1 || divisor.digits.length > MAX_DIVISOR_DIGITS) {
+    site.refuse(name, `must be above 0, with at most ${MAX_DIVISOR_DIGITS} significant digits`);
+  }
+  const message = clip(`must be a multiple of ${numberText(argument)}`);
+  return (value, run) =>
+    !isJsonNumber(value) || isMultiple(decimalOf(value, run), divisor, run) ? null : fail(message);
+};
+
+/** The `min…` and `max…` keywords. `measure` gives null for a value of another type. */
+export function sizeLimit(unit: string, measure: (value: Json, budget: Budget) => number | null): Keyword {
+  return (argument, site, name) => {
+    const limit = site.count(name, argument);
+    const isMinimum = name.startsWith("min");
+    const message = `must have ${isMinimum ? "at least" : "at most"} ${limit} ${unit}`;
+    return (value, run) => {
+      const size = measure(value, run);
+      return size === null || (isMinimum ? size >= limit : size <= limit) ? null : fail(message);
+    };
+  };
+}
+
+const length = sizeLimit("character(s)", (value, budget) => {
+  if (typeof value !== "string") return null;
+  budget.spend(value.length);
+  let count = 0;
+  for (let at = 0; at < value.length; count++) at += (value.codePointAt(at) ?? 0) > 0xffff ? 2 : 1;
+  return count;
+});
+
+const pattern: Keyword = (argument, site, name) => {
+  const source = site.text(name, argument);
+  site.document.admitPattern(site, name, source);
+  const format = site.get("format");
+  const message = clip(`must match the pattern ${typeof format === "string" ? `for ${format}, ` : ""}${source}`);
+  return (value, run) => (typeof value !== "string" || run.matcher.test(source, value) ? null : fail(message));
+};
+
+export const SCALAR_KEYWORDS: Record<string, Keyword> = {
+  const: (argument, site) => among([argument], site),
+  enum: (argument, site, name) => among(site.list(name, argument), site),
+  type,
+  minimum: bound("at least", (order) => order >= 0),
+  maximum: bound("at most", (order) => order <= 0),
+  exclusiveMinimum: bound("greater than", (order) => order > 0),
+  exclusiveMaximum: bound("less than", (order) => order < 0),
+  multipleOf,
+  minLength: length,
+  maxLength: length,
+  pattern,
+};
