@@ -1,0 +1,70 @@
+import { RE2JS } from "re2js";
+import { z } from "zod";
+import { orElse, TimeZone } from "./fields.ts";
+import { ArgumentPath } from "./review.ts";
+
+export const MAX_TESTS_PER_RULE: number = 32;
+export const MAX_LISTED_VALUES: number = 1000;
+export const MAX_PATTERN_CHARS: number = 512;
+export const MAX_PATTERN_INSTRUCTIONS: number = 2000;
+
+const CLOCK = 'must be a 24-hour time from 00:00 to 23:59:59, such as "09:00"';
+const Clock = z.string(CLOCK).regex(/^([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?$/, CLOCK);
+
+const WEEKDAY = "must be a number from 0 (Monday) to 6 (Sunday)";
+const Weekday = z.preprocess(
+  (day) => (typeof day === "string" && /^\d$/.test(day) ? Number(day) : day),
+  z.int(WEEKDAY).min(0, WEEKDAY).max(6, WEEKDAY),
+);
+
+export const TimeRange = z.strictObject({
+  after: orElse(Clock.nullable(), null, "*"),
+  before: orElse(Clock.nullable(), null, "*"),
+  weekdays: orElse(z.array(Weekday).min(1, "lists no day; leave it out to mean every day").nullable(), null, "*"),
+  timezone: orElse(TimeZone.nullable(), null, "*"),
+});
+export type TimeRange = z.infer<typeof TimeRange>;
+
+const Scalar = z.union([z.string(), z.number(), z.boolean(), z.null()], "must be text, a number, true, false or null");
+export type Scalar = z.infer<typeof Scalar>;
+
+function patternProblem(source: string): string | null {
+  try {
+    return RE2JS.compile(source).programSize() > MAX_PATTERN_INSTRUCTIONS ? "repeats too much to match quickly" : null;
+  } catch {
+    return "must be a pattern in RE2 syntax, which has no lookaround and no backreferences";
+  }
+}
+
+const Pattern = z
+  .string()
+  .max(MAX_PATTERN_CHARS, { abort: true })
+  .superRefine((source, context) => {
+    const message = patternProblem(source);
+    if (message) context.addIssue({ code: "custom", message });
+  });
+
+const path = ArgumentPath.regex(
+  /^[^.*[\]]+(\.[^.*[\]]+)*$/,
+  "must be keys and list positions joined by dots, such as items.0.price",
+);
+
+export const ArgumentTest = z.discriminatedUnion(
+  "op",
+  [
+    z.strictObject({ path, op: z.enum(["eq", "ne"]), value: Scalar }),
+    z.strictObject({ path, op: z.literal("in"), value: z.array(Scalar).min(1).max(MAX_LISTED_VALUES) }),
+    z.strictObject({ path, op: z.enum(["lt", "lte", "gt", "gte"]), value: z.number() }),
+    z.strictObject({ path, op: z.enum(["prefix", "suffix"]), value: z.string().min(1) }),
+    z.strictObject({ path, op: z.literal("matches"), value: Pattern }),
+    z.strictObject({ path, op: z.literal("absent"), value: orElse(z.null("must be left out with absent"), null) }),
+  ],
+  "must be eq, ne, in, lt, lte, gt, gte, prefix, suffix, matches or absent",
+);
+export type ArgumentTest = z.infer<typeof ArgumentTest>;
+
+export const Condition = z.strictObject({
+  time_range: orElse(TimeRange, {}, "*"),
+  arguments: orElse(z.array(ArgumentTest).max(MAX_TESTS_PER_RULE), [], "*"),
+});
+export type Condition = z.infer<typeof Condition>;

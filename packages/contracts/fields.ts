@@ -1,0 +1,18 @@
+import { z } from "zod";
+
+/** A field that may be left out, be null or be `wildcard`, all of which mean `fallback`. */
+export function orElse<T extends z.ZodType>(schema: T, fallback: unknown, wildcard?: "*"): z.ZodType<z.output<T>> {
+  const isOpen = (value: unknown): boolean => value === undefined || value === null || value === wildcard;
+  return z.preprocess((value) => (isOpen(value) ? fallback : value), schema);
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    new Intl.DateTimeFormat("en-US", { timeZone });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const TimeZone = z.string().refine(isTimeZone, "must be an IANA time zone, such as Europe/Paris or UTC");

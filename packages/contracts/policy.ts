@@ -1,0 +1,118 @@
+import { z } from "zod";
+import { Condition } from "./condition.ts";
+import { orElse, TimeZone } from "./fields.ts";
+import { MAX_RULES_PER_POLICY, MAX_TOOL_NAME_CHARS } from "./limits.ts";
+import { Access, AllowedResource } from "./review.ts";
+
+// These schemas take a policy as people write it, and give it back with every field filled in and `*` for "any".
+
+export const Effect = z.enum(["allow", "ask", "deny"]);
+export type Effect = z.infer<typeof Effect>;
+
+export const Mode = z.enum(["allow", "ask-writes", "deny-writes", "deny-all"]);
+export type Mode = z.infer<typeof Mode>;
+
+export const TeamName = z
+  .string()
+  .regex(
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u,
+    "must be up to 64 letters, digits, dots, dashes and underscores, and start with a letter or digit",
+  );
+export type TeamName = z.infer<typeof TeamName>;
+
+const Name = z
+  .string()
+  .trim()
+  .min(1)
+  .max(MAX_TOOL_NAME_CHARS)
+  .regex(/^(\*|[^*]*)$/, 'must be an exact name or "*" alone, since a * inside a name is not a wildcard');
+
+const Subject = z
+  .string()
+  .trim()
+  .max(512)
+  .regex(
+    /^(\*|(user|team|role|session|app|channel):(\*|[^*\s][^*]*:\*|[^*\s][^*]*))$/,
+    'must be "*", or user:, team:, role:, session:, app: or channel: followed by an exact value or *',
+  );
+
+const Target = z.strictObject({ kind: orElse(Name, "*"), name: orElse(Name, "*") });
+
+const PrincipalValue = z.union([z.literal(""), Name]);
+
+const Principal = z
+  .strictObject({
+    source_type: orElse(z.enum(["*", "channel", "app"]), "*"),
+    source_value: orElse(PrincipalValue, "*"),
+    subject_type: orElse(z.enum(["*", "all", "user", "session"]), "*"),
+    subject_value: orElse(PrincipalValue, "*"),
+  })
+  .superRefine((principal, context) => {
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: "custom", path: [field], message });
+    for (const side of ["source", "subject"] as const) {
+      const [type, value] = [principal[`${side}_type`], principal[`${side}_value`]];
+      if (type === "*" && value !== "*" && value !== "") refuse(`${side}_type`, `is needed with a ${side}_value`);
+      if (type !== "*" && type !== "all" && value === "") refuse(`${side}_value`, 'is empty; write "*" to mean any');
+    }
+  })
+  .overwrite((principal) => ({
+    ...principal,
+    source_value: principal.source_value || "*",
+    subject_value: principal.subject_type === "all" ? "*" : principal.subject_value || "*",
+  }));
+export type Principal = z.infer<typeof Principal>;
+
+const everyRule = {
+  subject: orElse(Subject, "*"),
+  principal: orElse(Principal, {}, "*"),
+  condition: orElse(Condition, {}, "*"),
+};
+
+export const CardRule = z.strictObject({
+  effect: orElse(Effect, "ask"),
+  target: orElse(Target, {}, "*"),
+  ...everyRule,
+});
+export type CardRule = z.infer<typeof CardRule>;
+
+export const CardPolicy = z.strictObject({
+  default_effect: orElse(Effect, "deny"),
+  rules: orElse(z.array(CardRule).max(MAX_RULES_PER_POLICY), []),
+});
+export type CardPolicy = z.infer<typeof CardPolicy>;
+
+export const WorkspaceRule = z.strictObject({
+  effect: orElse(z.enum(["ask", "deny"], "must be ask or deny, since workspace rules can only tighten"), "ask"),
+  connection: orElse(Name, "*"),
+  tool: orElse(Name, "*"),
+  access: orElse(z.enum(["*", ...Access.options]), "*"),
+  /** An exact resource, or a prefix that ends in `/*`. Null for any. */
+  resource: orElse(AllowedResource.nullable(), null, "*"),
+  ...everyRule,
+});
+export type WorkspaceRule = z.infer<typeof WorkspaceRule>;
+
+export const WorkspacePolicy = z.strictObject({
+  mode: orElse(Mode, "allow"),
+  timezone: orElse(TimeZone, "UTC"),
+  team_modes: orElse(z.record(TeamName, Mode), {}),
+  rules: orElse(z.array(WorkspaceRule).max(MAX_RULES_PER_POLICY), []),
+});
+export type WorkspacePolicy = z.infer<typeof WorkspacePolicy>;
+
+export const DEFAULT_WORKSPACE_POLICY: WorkspacePolicy = { mode: "allow", timezone: "UTC", team_modes: {}, rules: [] };
+
+export const Layer = z.enum(["mode", "team", "workspace", "card"]);
+export type Layer = z.infer<typeof Layer>;
+
+/** `rule` is the field that gave the answer, such as `mode`, `team_modes.support` or `policy.rules.3`. */
+export const LayerAnswer = z.object({ layer: Layer, effect: Effect, rule: z.string(), explanation: z.string() });
+export type LayerAnswer = z.infer<typeof LayerAnswer>;
+
+export const Decision = z.object({ effect: Effect, layer: Layer, rule: z.string(), layers: z.array(LayerAnswer) });
+export type Decision = z.infer<typeof Decision>;
+
+/** `field` is a dotted path from the top of the card or of the workspace's policy. */
+export const PolicyWarning = z.object({ field: z.string(), message: z.string() });
+export type PolicyWarning = z.infer<typeof PolicyWarning>;
