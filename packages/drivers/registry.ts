@@ -1,0 +1,10 @@
+import type { Driver } from "./driver.ts";
+import { sandboxDriver } from "./sandbox/driver.ts";
+
+const DRIVERS: readonly Driver[] = [sandboxDriver];
+
+export const PROTOCOLS: readonly string[] = DRIVERS.map((driver) => driver.protocol);
+
+export function driverFor(protocol: string): Driver | undefined {
+  return DRIVERS.find((driver) => driver.protocol === protocol);
+}
