@@ -1,9 +1,19 @@
 import { defineConfig } from "vitest/config";
 
+const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
-    include: ["{packages,services,test}/**/*.test.ts"],
-    testTimeout: 60_000,
-    hookTimeout: 120_000,
+    projects: [
+      { test: { ...timeouts, name: "unit", include: ["{packages,services,scripts}/**/*.test.ts"] } },
+      {
+        test: {
+          ...timeouts,
+          name: "mesh",
+          include: ["test/**/*.test.ts"],
+          globalSetup: "test/support/global-setup.ts",
+        },
+      },
+    ],
   },
 });

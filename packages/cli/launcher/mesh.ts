@@ -1,0 +1,98 @@
+import { join, resolve } from "node:path";
+import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptionsShape } from "miniflare";
+import { codeOf } from "../failure.ts";
+import { type BuiltWorker, buildMesh } from "./build.ts";
+import { DIST } from "./cache.ts";
+import { freePort, HOST, lockFolder, portInUse } from "./claim.ts";
+import { type Keys, keysOf, loadKeys } from "./keys.ts";
+import { migrate } from "./migrate.ts";
+import type { Service } from "./services.ts";
+
+/** One Worker's options in Miniflare. The first module is its entry point. */
+export type WorkerOptions = V4WorkerOptionsShape & {
+  name: string;
+  bindings: NonNullable<V4WorkerOptionsShape["bindings"]>;
+  modulesRoot: string;
+  modules: { type: "ESModule"; path: string; contents: string }[];
+};
+
+export interface MeshOptions {
+  /** 0 picks a free one. */
+  port: number;
+  dataDir: string;
+  /** May change the Workers in place, or add more. They have the names in their wrangler.toml files. */
+  adjust?: (workers: WorkerOptions[]) => void;
+  /** Receives what the Workers log, which otherwise goes to standard error. */
+  onLog?: (line: string) => void;
+}
+
+export interface Mesh {
+  /** The gateway's origin, with no trailing slash. */
+  url: string;
+  keys: Keys;
+  miniflare: Miniflare;
+  stop(): Promise<void>;
+}
+
+/** Runs the five Workers on loopback, with their databases migrated. */
+export async function startMesh({ port, dataDir, adjust, onLog = console.error }: MeshOptions): Promise<Mesh> {
+  const unlock = lockFolder(dataDir);
+  let miniflare: Miniflare | undefined;
+  let stopping: Promise<void> | undefined;
+  const stop = (): Promise<void> => (stopping ??= Promise.resolve(miniflare?.dispose()).finally(unlock));
+
+  try {
+    const stateDir = resolve(dataDir, "state");
+    const keys = await loadKeys(dataDir, stateDir);
+    const built = await buildMesh();
+    const chosen = await freePort(port);
+    const url = new URL(`http://${HOST}:${chosen}`).origin;
+    const workers = built.map((worker) => configure(worker, url, keys));
+    adjust?.(workers);
+    miniflare = new Miniflare(
+      convertV4MiniflareOptions({
+        host: HOST,
+        port: chosen,
+        // Miniflare would otherwise fetch a sample of `request.cf` from Cloudflare.
+        cf: false,
+        logRequests: false,
+        resourcePersistencePath: stateDir,
+        handleStructuredLogs: ({ message }: { message: string }) => onLog(message),
+        workers,
+      }),
+    );
+    await miniflare.ready.catch((error: unknown) => {
+      throw codeOf(error) === "ERR_ADDRESS_IN_USE" ? portInUse(chosen) : error;
+    });
+    await migrateAll(miniflare, built);
+    return { url, keys, miniflare, stop };
+  } catch (error) {
+    // Disposing of a Miniflare that never started repeats the error that stopped it.
+    await stop().catch(() => {});
+    throw error;
+  }
+}
+
+function configure({ service, options, script }: BuiltWorker, url: string, keys: Keys): WorkerOptions {
+  const variables: Record<Service, Record<string, string>> = {
+    gateway: { PUBLIC_URL: url },
+    identity: { PUBLIC_URL: url },
+    runtime: { PUBLIC_URL: url, ALLOW_LOOPBACK: "true" },
+    broker: {},
+    egress: { ALLOW_LOOPBACK: "true" },
+  };
+  return {
+    ...options,
+    bindings: { ...options.bindings, ...variables[service], ...keysOf(service, keys) },
+    modulesRoot: DIST,
+    modules: [{ type: "ESModule", path: join(DIST, `${service}.js`), contents: script }],
+  };
+}
+
+async function migrateAll(miniflare: Miniflare, workers: BuiltWorker[]): Promise<void> {
+  for (const { options, databases } of workers) {
+    for (const { binding, migrations } of databases) {
+      await migrate(await miniflare.getD1Database(binding, options.name), migrations);
+    }
+  }
+}

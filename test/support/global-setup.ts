@@ -1,0 +1,7 @@
+import { buildMesh } from "#cli/launcher/build";
+
+/** Builds the Workers before any test starts, so that test files do not all build them at once. */
+export default async function setup(): Promise<void> {
+  // A broken build fails each test that needs the mesh, with its cause. The others can still run.
+  await buildMesh().catch(() => {});
+}
