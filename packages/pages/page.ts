@@ -21,6 +21,8 @@ input, button { padding: .5rem .75rem; border: 1px solid var(--quiet); border-ra
 input { display: block; width: 100%; margin-top: .25rem; background: var(--card); color: var(--ink) }
 button { margin: 1.5rem .5rem 0 0; padding-inline: 1.25rem; border-color: var(--accent); background: var(--accent);
   color: var(--card); font-weight: 600; cursor: pointer }
+.choice { margin-top: .25rem; color: inherit; font-size: inherit }
+.choice input { display: inline; width: auto }
 button.quiet { border-color: var(--quiet); background: none; font-weight: 400 }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
 .quiet { color: var(--quiet) }

@@ -1,0 +1,9 @@
+export const AUTH_PATH = "/auth";
+export const AUTHORIZE_PATH = "/auth/oauth2/authorize";
+export const REGISTER_PATH = "/auth/oauth2/register";
+export const TOKEN_PATH = "/auth/oauth2/token";
+export const REVOKE_PATH = "/auth/oauth2/revoke";
+export const SIGN_IN_PATH = "/auth/sign-in";
+export const SIGN_OUT_PATH = "/auth/sign-out";
+export const CONSENT_PATH = "/auth/consent";
+export const ERROR_PATH = "/auth/error";
