@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseExact } from "#json/parse";
 import { covers, MAX_SKETCH_PIECES, sketchOf } from "./sketch.ts";
