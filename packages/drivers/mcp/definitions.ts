@@ -1,0 +1,66 @@
+import { MAX_DEFINITION_BYTES, MAX_NESTING_LEVELS, MAX_TOOL_NAME_CHARS } from "#contracts/limits";
+import { canonicalJson } from "#json/canonical";
+import { parseExact } from "#json/parse";
+import { isJsonObject, type Json, member } from "#json/value";
+import type { Listing } from "../driver.ts";
+import { checkMirrors } from "./mirror.ts";
+
+/** Sorts what a server offered into the tools that can be reviewed and those that cannot. */
+export function sortTools(offered: Json[], modern: boolean): Omit<Listing, "problem"> {
+  const skipped: Listing["skipped"] = [];
+  const byName = new Map<string, Json[]>();
+  for (const [index, tool] of offered.entries()) {
+    const name = member(tool, "name");
+    if (isName(name)) byName.set(name, [...(byName.get(name) ?? []), tool]);
+    else {
+      const reason = `Its name is missing, has control characters or is over ${MAX_TOOL_NAME_CHARS} characters.`;
+      skipped.push({ name: `(tool ${index + 1})`, reason });
+    }
+  }
+
+  const capabilities: Listing["capabilities"] = [];
+  for (const [name, [tool = null, ...copies]] of byName) {
+    const definition = JSON.stringify(tool);
+    const reason =
+      checkSize(definition) ?? checkShape(tool) ?? checkCopies(tool, copies) ?? (modern ? checkMirrors(tool) : null);
+    if (reason) {
+      skipped.push({ name, reason });
+      continue;
+    }
+    capabilities.push({ kind: "tool", name, definition });
+    if (copies.length > 0) skipped.push({ name, reason: "It is listed more than once. One copy is kept." });
+  }
+  return { capabilities, skipped };
+}
+
+function isName(name: Json | undefined): name is string {
+  return typeof name === "string" && name.length <= MAX_TOOL_NAME_CHARS && /^[^\p{Cc}\p{Cs}]+$/u.test(name);
+}
+
+function checkSize(definition: string): string | null {
+  if (Buffer.byteLength(definition) > MAX_DEFINITION_BYTES) {
+    return `Its definition is larger than ${MAX_DEFINITION_BYTES / 1024} KiB.`;
+  }
+  try {
+    parseExact(definition);
+    return null;
+  } catch {
+    return `Its definition is nested more than ${MAX_NESTING_LEVELS} levels deep.`;
+  }
+}
+
+/** Servers in languages with nullable fields write an absent one as null. */
+function checkShape(tool: Json): string | null {
+  if (!isJsonObject(member(tool, "inputSchema"))) return "Its inputSchema is missing or is not an object.";
+  const notText = ["title", "description"].find((field) => typeof (member(tool, field) ?? "") !== "string");
+  if (notText) return `Its ${notText} is not text.`;
+  const notObject = ["outputSchema", "annotations"].find((field) => !isJsonObject(member(tool, field) ?? {}));
+  return notObject ? `Its ${notObject} is not an object.` : null;
+}
+
+/** A call names only the tool, so the review of one definition would let the other run. */
+function checkCopies(tool: Json, copies: Json[]): string | null {
+  if (copies.length === 0) return null;
+  const first = canonicalJson(tool);
+  return copies.every((copy) => canonicalJson(copy) === first) ? null : "It is listed with different definitions.";
+}

@@ -1,0 +1,42 @@
+import { createParser } from "eventsource-parser";
+import { NestingError, parseExact } from "#json/parse";
+import { isJsonObject, type JsonObject } from "#json/value";
+
+/** Far above what a definition or a result may have, so that one deep definition does not cost its whole page. */
+export const MAX_MESSAGE_LEVELS: number = 512;
+
+/** The JSON-RPC messages in a response, as they arrive; null for text that is not one. Throws `NestingError`. */
+export async function* messagesOf(response: Response): AsyncGenerator<JsonObject | null> {
+  const streamed = response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream");
+  const texts = streamed && response.body ? eventsOf(response.body) : [await response.text()];
+  for await (const text of texts) {
+    if (text.trim()) yield* parseMessages(text);
+  }
+}
+
+/** 2025-03-26 lets a server send several messages as one array. */
+export function parseMessages(text: string): (JsonObject | null)[] {
+  try {
+    const parsed = parseExact(text, MAX_MESSAGE_LEVELS);
+    return (Array.isArray(parsed) ? parsed : [parsed]).map((message) => (isJsonObject(message) ? message : null));
+  } catch (error) {
+    if (error instanceof NestingError) throw error;
+    return [null];
+  }
+}
+
+/** Reads the body itself: a pipe would drop the events that it holds when the connection then breaks. */
+async function* eventsOf(body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
+  const ready: string[] = [];
+  const parser = createParser({ onEvent: ({ event, data }) => (event ?? "message") === "message" && ready.push(data) });
+  const decoder = new TextDecoder();
+  const reader = body.getReader();
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      parser.feed(decoder.decode(chunk.value, { stream: true }));
+      yield* ready.splice(0);
+    }
+  } finally {
+    reader.cancel().catch(() => {});
+  }
+}

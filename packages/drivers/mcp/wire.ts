@@ -1,0 +1,62 @@
+import type { JsonObject } from "#json/value";
+import type { OutboundRequest } from "../driver.ts";
+
+export const MODERN_VERSION = "2026-07-28";
+/** Newest first. The last predates Streamable HTTP, but servers that added the transport still answer with it. */
+export const LEGACY_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"] as const;
+
+export const CLIENT_INFO: JsonObject = { name: "postern", version: "1" };
+export const RESERVED_META_PREFIX = "io.modelcontextprotocol/";
+
+/** What was agreed with an upstream. Only a 2025 server that keeps state gives an `id`. */
+export interface Session {
+  version: string;
+  id: string | null;
+}
+
+export interface RpcRequest {
+  method: string;
+  params: JsonObject;
+  /** Further headers, which only 2026-07-28 has. */
+  mirrored?: Record<string, string>;
+}
+
+const MODERN_META: JsonObject = {
+  [`${RESERVED_META_PREFIX}protocolVersion`]: MODERN_VERSION,
+  [`${RESERVED_META_PREFIX}clientInfo`]: CLIENT_INFO,
+  [`${RESERVED_META_PREFIX}clientCapabilities`]: {},
+};
+
+export function isModern(session: Session | null): boolean {
+  return session?.version === MODERN_VERSION;
+}
+
+/** The POST that carries one message. `session` is null for `initialize`. */
+export function encodeMessage(url: string, session: Session | null, message: JsonObject): OutboundRequest {
+  const headers: Record<string, string> = {
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+  };
+  if (session?.version) headers["mcp-protocol-version"] = session.version;
+  if (session?.id) headers["mcp-session-id"] = session.id;
+  return { url, method: "POST", headers, body: JSON.stringify({ jsonrpc: "2.0", ...message }) };
+}
+
+export function encodeRequest(url: string, session: Session | null, id: string, request: RpcRequest): OutboundRequest {
+  const { method, params, mirrored } = request;
+  if (!isModern(session)) return encodeMessage(url, session, { id, method, params });
+  const post = encodeMessage(url, session, { id, method, params: { ...params, _meta: MODERN_META } });
+  return { ...post, headers: { ...post.headers, "mcp-method": method, ...mirrored } };
+}
+
+const HARMLESS_METHODS = new Set(["server/discover", "initialize", "notifications/initialized", "ping", "tools/list"]);
+
+/** Everything counts as an invocation except a method known to be harmless, or an answer to the server. */
+export function isInvocation({ body }: OutboundRequest): boolean {
+  try {
+    const message = JSON.parse(body ?? "");
+    return "method" in message ? !HARMLESS_METHODS.has(message.method) : !("result" in message || "error" in message);
+  } catch {
+    return true;
+  }
+}
