@@ -23,5 +23,9 @@ export async function sealTo(publicKey: string, secret: string, context: readonl
 export async function openSealed(privateKey: string, sealed: string, context: readonly string[]): Promise<string> {
   const key = await importJWK(JSON.parse(privateKey), ALGORITHM);
   const options = { subject: JSON.stringify(context), keyManagementAlgorithms: [ALGORITHM] };
-  return (await jwtDecrypt<{ secret: string }>(sealed, key, options)).payload.secret;
+  const { payload } = await jwtDecrypt<{ secret: string }>(sealed, key, options).catch((error: { code?: string }) => {
+    // jose's errors carry the payload, which here is the secret.
+    throw new Error(`The sealed secret was refused: ${error.code}`);
+  });
+  return payload.secret;
 }
