@@ -43,9 +43,9 @@ describe("a small edit is covered", () => {
     expect(covered({ body: before }, { body: after }, 1)).toBe(false);
   });
 
-  test("any one word replaced, added or dropped", () => {
+  test("any one word replaced, added or dropped", async () => {
     const edit = fc.tuple(fc.nat(), fc.nat(1), prose(0, 1));
-    fc.assert(
+    await fc.assert(
       fc.property(longProse, edit, (words, [at, dropped, added]) =>
         covered(words.join(" "), words.toSpliced(at % words.length, dropped, ...added).join(" ")),
       ),
@@ -65,9 +65,9 @@ describe("more text is new", () => {
     expect(covered(ENGLISH, ENGLISH + padding)).toBe(false);
   });
 
-  test("a paragraph, however long the text is already", () => {
+  test("a paragraph, however long the text is already", async () => {
     expect(covered(CHINESE.repeat(20), CHINESE.repeat(20) + CHINESE.slice(0, 60))).toBe(false);
-    fc.assert(
+    await fc.assert(
       fc.property(longProse, prose(45, 80), (words, more) => !covered(words.join(" "), [...words, ...more].join(" "))),
       SEEDED,
     );
@@ -144,9 +144,9 @@ describe.each([
   });
 });
 
-test("no digit can be put anywhere in a text", () => {
+test("no digit can be put anywhere in a text", async () => {
   const digit = fc.constantFrom(..."07٣७๓７½Ⅷ九");
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(ENGLISH, CHINESE), fc.nat(200), digit, (text, at, added) => {
       return !covered(text, text.slice(0, at) + added + text.slice(at), 0.5);
     }),
@@ -174,8 +174,8 @@ test("a text of exactly 200 characters is long", () => {
   expect(covered(ENGLISH.slice(0, 200), `${ENGLISH.slice(0, 199)}x`)).toBe(true);
 });
 
-test("a sketch covers itself, and nothing made with another salt", () => {
-  fc.assert(
+test("a sketch covers itself, and nothing made with another salt", async () => {
+  await fc.assert(
     fc.property(fc.jsonValue(), (value) => {
       const args = [value, ENGLISH];
       return covered(args, structuredClone(args), 1) && !covers(sketchOf(args, "a"), sketchOf(args, "b"), 0.5);
