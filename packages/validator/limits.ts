@@ -11,7 +11,8 @@ export const MAX_PATTERN_STATES_PER_SCHEMA: number = 100_000;
 /** A step is about the work of reading one character. Steps are counted, so every machine gives the same answer. */
 export const BASE_STEPS: number = 1_000_000;
 export const STEPS_PER_VALUE: number = 2000;
-export const STEPS_PER_CHAR: number = 32;
+/** Under a counted repeat such as `.{1,10000}`, every character leads to a new set of states. */
+export const STEPS_PER_CHAR: number = 128;
 export const MAX_STEPS: number = 100_000_000;
 export const MAX_EVALUATION_LEVELS: number = 512;
 

@@ -30,10 +30,15 @@ function among(options: Json[], site: Site): Check {
   const listed = options.map((option) => JSON.stringify(option)).join(", ");
   const message = clip(options.length === 1 ? `must be ${listed}` : `must be one of [${listed}]`);
   const holdsContainer = options.some(isContainer);
-  return (value, run) => {
-    const found = (holdsContainer || !isContainer(value)) && identities.has(identityOf(value, run));
-    return found ? null : fail(message, options.length === 1 ? "constant" : undefined);
+  const texts = new Set(options.filter((option) => typeof option === "string"));
+  const isListed = (value: Json, budget: Budget): boolean => {
+    if (typeof value !== "string")
+      return (holdsContainer || !isContainer(value)) && identities.has(identityOf(value, budget));
+    // A union looks up its tag once for each branch, so a text goes by itself and needs no identity.
+    budget.spend(value.length >> 3);
+    return texts.has(value);
   };
+  return (value, run) => (isListed(value, run) ? null : fail(message, options.length === 1 ? "constant" : undefined));
 }
 
 function isContainer(value: Json): boolean {

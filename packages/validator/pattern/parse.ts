@@ -19,8 +19,8 @@ export interface Pattern {
 const STATES_PER_PROPERTY = 500;
 const CACHED_SOURCE_CHARS = 50_000;
 
-/** Escapes and classes of Python, Go or Rust, which ECMAScript's older syntax would read as plain letters. */
-const FOREIGN_SYNTAX = /\\[^bBcdDfnrsStuvwWx0-9]|\\[ux]\{|\[:\^?[a-z]+:\]/;
+/** Escapes, classes and repeats of Python, Go or Rust, which ECMAScript's older syntax would read as plain letters. */
+const FOREIGN_SYNTAX = /\\[^bBcdDfnrsStuvwWx0-9]|\\[ux]\{|\[:\^?[a-z]+:\]|\{,\d+\}/;
 
 const parser = new RegExpParser({ ecmaVersion: 2024 });
 const parsed = new LRUCache<string, Pattern>({
