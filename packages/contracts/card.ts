@@ -32,7 +32,7 @@ export const Binding = z.discriminatedUnion(
     z.strictObject({
       source: z.literal("credential"),
       credential: FieldName,
-      field: orElse(FieldName, "value"),
+      field: FieldName,
       format: orElse(Format, "{value}"),
     }),
   ],
@@ -63,6 +63,8 @@ export const CredentialReference = z.strictObject({
   /** Empty only for the kind `none`. */
   ref: orElse(z.string().regex(/^(\w[\w./:@-]{0,255})?$/, "must be a name such as mcp/tracker"), ""),
   scope: orElse(z.enum(["workspace", "user"]), "workspace"),
+  /** For `oauth2_cc` at a provider whose token endpoint is not the standard one. */
+  exchanger: Identifier.optional(),
 });
 export type CredentialReference = z.infer<typeof CredentialReference>;
 

@@ -20,7 +20,7 @@ const Weekday = z.preprocess(
 export const TimeRange = z.strictObject({
   after: orElse(Clock.nullable(), null, "*"),
   before: orElse(Clock.nullable(), null, "*"),
-  weekdays: orElse(z.array(Weekday).min(1, "lists no day; leave it out to mean every day").nullable(), null, "*"),
+  weekdays: orElse(z.array(Weekday).max(7).nullable(), null, "*"),
   timezone: orElse(TimeZone.nullable(), null, "*"),
 });
 export type TimeRange = z.infer<typeof TimeRange>;

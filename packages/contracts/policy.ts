@@ -20,12 +20,13 @@ export const TeamName = z
   );
 export type TeamName = z.infer<typeof TeamName>;
 
-const Name = z
+const NameOrEmpty = z
   .string()
   .trim()
-  .min(1)
   .max(MAX_TOOL_NAME_CHARS)
   .regex(/^(\*|[^*]*)$/, 'must be an exact name or "*" alone, since a * inside a name is not a wildcard');
+
+const Name = NameOrEmpty.min(1);
 
 const Subject = z
   .string()
@@ -38,22 +39,30 @@ const Subject = z
 
 const Target = z.strictObject({ kind: orElse(Name, "*"), name: orElse(Name, "*") });
 
-const PrincipalValue = z.union([z.literal(""), Name]);
+const PrincipalValue = orElse(NameOrEmpty, "*");
+
+function principalType<const T extends string>(types: readonly T[]): z.ZodType<T | "*"> {
+  const spelling = z.string().overwrite((type) => type.trim().toLowerCase() || "*");
+  return orElse(spelling.pipe(z.enum(["*", ...types])), "*");
+}
 
 const Principal = z
   .strictObject({
-    source_type: orElse(z.enum(["*", "channel", "app"]), "*"),
-    source_value: orElse(PrincipalValue, "*"),
-    subject_type: orElse(z.enum(["*", "all", "user", "session"]), "*"),
-    subject_value: orElse(PrincipalValue, "*"),
+    source_type: principalType(["channel", "app"]),
+    source_value: PrincipalValue,
+    subject_type: principalType(["all", "user", "session"]),
+    subject_value: PrincipalValue,
   })
   .superRefine((principal, context) => {
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: "custom", path: [field], message });
+    // A value with no type would be ignored, and the rule would then cover everyone.
     for (const side of ["source", "subject"] as const) {
-      const [type, value] = [principal[`${side}_type`], principal[`${side}_value`]];
-      if (type === "*" && value !== "*" && value !== "") refuse(`${side}_type`, `is needed with a ${side}_value`);
-      if (type !== "*" && type !== "all" && value === "") refuse(`${side}_value`, 'is empty; write "*" to mean any');
+      const isConcrete = !["*", ""].includes(principal[`${side}_value`]);
+      if (isConcrete && principal[`${side}_type`] === "*") refuse(`${side}_type`, `is needed with a ${side}_value`);
+    }
+    if (principal.subject_value === "" && ["user", "session"].includes(principal.subject_type)) {
+      refuse("subject_value", 'is empty; write "*" to mean any');
     }
   })
   .overwrite((principal) => ({

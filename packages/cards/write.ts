@@ -1,0 +1,95 @@
+import { Document, isScalar, visit } from "yaml";
+import type { Binding, Card } from "#contracts/card";
+import { DEFAULT_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
+import { type CardPolicy, CardRule, type WorkspacePolicy, WorkspaceRule } from "#contracts/policy";
+import { ReviewSettings } from "#contracts/review";
+import { isMapping } from "./spellings.ts";
+
+const OPEN_CARD_RULE = CardRule.parse({});
+const OPEN_WORKSPACE_RULE = WorkspaceRule.parse({});
+const { access: _, ...REVIEW_DEFAULTS } = ReviewSettings.parse({ access: "read" });
+
+const CARD_DEFAULTS = {
+  endpoint: {
+    url: null,
+    http_timeout: DEFAULT_UPSTREAM_TIMEOUT_SECONDS,
+    headers: {},
+    command: null,
+    args: [],
+    env: {},
+    cwd: null,
+    bridge: null,
+  },
+  credentials: {},
+  config: { display_name: "", description: "", tools: null },
+  enabled: true,
+  teams: null,
+  reviews: {},
+};
+
+/** The fields that differ from their defaults. */
+function without(defaults: object, value: object): Record<string, unknown> {
+  const usual = new Map<string, unknown>(Object.entries(defaults));
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, item]) => {
+      const fallback = usual.get(key);
+      if (JSON.stringify(item) === JSON.stringify(fallback)) return [];
+      return [[key, isMapping(item) && isMapping(fallback) ? without(fallback, item) : item]];
+    }),
+  );
+}
+
+function tidyEach<T>(record: Record<string, T>, tidy: (value: T) => unknown): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, tidy(value)]));
+}
+
+function tidyBinding(binding: Binding): unknown {
+  return binding.source === "literal" ? binding.value : without({ format: "{value}" }, binding);
+}
+
+function tidyPolicy(policy: WorkspacePolicy | CardPolicy): object {
+  const open = "mode" in policy ? OPEN_WORKSPACE_RULE : OPEN_CARD_RULE;
+  const rules = policy.rules.map((rule) => ({ effect: rule.effect, ...without(open, rule) }));
+  return without({ team_modes: {}, rules: [] }, { ...policy, rules });
+}
+
+const ON_ONE_LINE = new Set<unknown>(["target", "weekdays", "teams", "fields", "show"]);
+
+function toYaml(value: object): string {
+  // `compat` quotes what a YAML 1.1 reader would take for something else, such as 18:00 or `no`.
+  const document = new Document(value, { aliasDuplicateObjects: false, compat: "yaml-1.1" });
+  visit(document, {
+    Collection(_role, node, path) {
+      const inside = path.findLast((parent) => "key" in parent);
+      const key = inside && "key" in inside && isScalar(inside.key) ? inside.key.value : null;
+      node.flow = ON_ONE_LINE.has(key) || (key === "arguments" && path.at(-1) !== inside);
+    },
+  });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false, blockQuote: false });
+}
+
+/** YAML that loads back as the same card, with defaults left out. */
+export function writeCard(card: Card): string {
+  const { endpoint } = card;
+  const defaults = {
+    ...CARD_DEFAULTS.endpoint,
+    ...(card.protocol === "sandbox" && !endpoint.url && { transport: "stdio" }),
+  };
+  const tidy = {
+    ...card,
+    endpoint: without(defaults, {
+      ...endpoint,
+      headers: tidyEach(endpoint.headers, tidyBinding),
+      env: tidyEach(endpoint.env, tidyBinding),
+    }),
+    credentials: tidyEach(card.credentials, (credential) => without({ ref: "", scope: "workspace" }, credential)),
+    policy: tidyPolicy(card.policy),
+    reviews: tidyEach(card.reviews, (review) => ({ digest: review.digest, ...without(REVIEW_DEFAULTS, review) })),
+  };
+  return toYaml(without({ ...CARD_DEFAULTS, endpoint: {} }, tidy));
+}
+
+/** The workspace's policy as a file, or a card's as it stands under the key `policy`. */
+export function writePolicy(policy: WorkspacePolicy | CardPolicy): string {
+  return toYaml(tidyPolicy(policy));
+}

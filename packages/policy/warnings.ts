@@ -1,0 +1,102 @@
+import type { CardPolicy, PolicyWarning, WorkspacePolicy } from "#contracts/policy";
+import type { Json } from "#json/value";
+import { describeRule } from "./describe.ts";
+import { STRICTNESS } from "./effects.ts";
+import { covers, disjoint, subjectsConflict, testsConflict } from "./overlap.ts";
+import { pathInSchema } from "./path.ts";
+import { cardRules, type Rule, workspaceRules } from "./rules.ts";
+
+/** What exists in the workspace. For a card, `tools` are its own. */
+export interface Known {
+  tools: { connection: string; name: string; inputSchema: Json | null }[];
+  connections: string[];
+  teams: string[];
+}
+
+const KINDS = ["tool", "agent"];
+const ROLES = ["role:admin", "role:member", "role:*"];
+
+export function cardWarnings(policy: CardPolicy, known?: Known): PolicyWarning[] {
+  return ruleWarnings(cardRules(policy), "target.name", known);
+}
+
+export function workspaceWarnings(policy: WorkspacePolicy, known?: Known): PolicyWarning[] {
+  const strangers = Object.keys(policy.team_modes).filter((team) => known && !known.teams.includes(team));
+  return [
+    ...strangers.map((team) => ({ field: `team_modes.${team}`, message: `there is no team named ${team}` })),
+    ...ruleWarnings(workspaceRules(policy), "tool", known),
+  ];
+}
+
+function ruleWarnings(rules: Rule[], toolField: string, known: Known | undefined): PolicyWarning[] {
+  const contradictions = rules.map(contradiction);
+  const live = rules.filter((_, index) => !contradictions[index]);
+  return rules.flatMap((rule, index) => {
+    const why = contradictions[index];
+    const message = why ? `can never match: ${why}` : shadowing(rule, live);
+    return [
+      ...(message ? [{ field: rule.field, message }] : []),
+      ...loosePatterns(rule),
+      ...(known ? unknowns(rule, toolField, known) : []),
+    ];
+  });
+}
+
+function contradiction({ kind, subjects, window, condition }: Rule): string | null {
+  if (kind !== null && !KINDS.includes(kind)) return `a target's kind is ${KINDS.join(" or ")}`;
+  if (subjects.some((one) => one.startsWith("role:") && !ROLES.includes(one))) return "a role is admin or member";
+  for (const subject of subjects) {
+    const other = subjects.find((one) => subjectsConflict(subject, one));
+    if (other) return `no caller is both ${subject} and ${other}`;
+  }
+  if (window?.days === 0) return "it lists no weekday";
+  const tests = condition.arguments;
+  const torn = tests.find((test) => tests.some((other) => other !== test && testsConflict(test, other)));
+  return torn ? `no value of ${torn.path} passes all of its tests` : null;
+}
+
+function shadowing(rule: Rule, rules: Rule[]): string | null {
+  const position = rules.indexOf(rule);
+  const above = rules.filter(
+    (other, index) => other.rank > rule.rank || (other.rank === rule.rank && index < position),
+  );
+  const whole = above.find((other) => covers(other, rule));
+  if (whole) return `is shadowed by ${whole.field}, which ${describeRule(whole)}, so it never decides a call`;
+  // A looser rule that lies wholly inside this one is an exception made on purpose. One that cuts across it is a trap.
+  const part = above.find(
+    (other) => STRICTNESS[other.effect] < STRICTNESS[rule.effect] && !disjoint(other, rule) && !covers(rule, other),
+  );
+  return part ? `is partly shadowed by ${part.field}, which is more specific and ${describeRule(part)}` : null;
+}
+
+function loosePatterns({ field, effect, condition }: Rule): PolicyWarning[] {
+  return condition.arguments.flatMap((test, index) => {
+    if (effect !== "allow" || test.op !== "matches" || /\^|\$|\\[Az]/.test(test.value)) return [];
+    const message = "has no ^ or $, so it allows any text that contains a match";
+    return [{ field: `${field}.condition.arguments.${index}.value`, message }];
+  });
+}
+
+function unknowns(rule: Rule, toolField: string, known: Known): PolicyWarning[] {
+  const warnings: PolicyWarning[] = [];
+  const warn = (field: string, message: string): PolicyWarning[] => {
+    warnings.push({ field: `${rule.field}.${field}`, message });
+    return warnings;
+  };
+  const team = rule.subjects.find((subject) => subject.startsWith("team:"))?.slice("team:".length);
+  if (team && team !== "*" && !known.teams.includes(team)) warn("subject", `there is no team named ${team}`);
+  if (rule.connection !== null && !known.connections.includes(rule.connection)) {
+    return warn("connection", `there is no connection named ${rule.connection}`);
+  }
+  const tools = known.tools.filter(
+    ({ connection, name }) => (rule.connection ?? connection) === connection && (rule.name ?? name) === name,
+  );
+  if (tools.length === 0) {
+    return rule.name === null ? warnings : warn(toolField, `no tool named ${rule.name} has been discovered`);
+  }
+  for (const [index, { path }] of rule.condition.arguments.entries()) {
+    if (tools.some(({ inputSchema }) => inputSchema === null || pathInSchema(inputSchema, path))) continue;
+    warn(`condition.arguments.${index}.path`, `${path} is not in the schema of ${rule.name ?? "any tool"}`);
+  }
+  return warnings;
+}
