@@ -1,0 +1,144 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type Identity, startIdentity } from "../../test/support/identity.ts";
+import { Browser } from "../../test/support/oauth.ts";
+import { OAUTH_TOKEN_QUERY, PERSONAL_TOKEN_QUERY } from "./tokens/check.ts";
+
+let identity: Identity;
+beforeAll(async () => {
+  identity = await startIdentity();
+});
+afterAll(() => identity.stop());
+
+const check = (token: string, path: string) => identity.rpc("checkToken", token, path);
+
+async function issue(member: { workspace: string; user: string }, path: string, lifetimeSeconds = 600) {
+  const issued = await identity.rpc("issueToken", { ...member, path, lifetimeSeconds });
+  if (!issued) throw new Error("refused");
+  return issued;
+}
+
+test("an organisation has a production workspace", async () => {
+  const workspace = await identity.rpc("createOrganisation", "Acme");
+  expect(workspace).toMatchObject({ organisation: "Acme", environment: "production", database: "TENANT" });
+  expect(await identity.rpc("findWorkspace", workspace.id)).toEqual(workspace);
+  expect(await identity.rpc("findWorkspace", "wsp_none")).toBeNull();
+});
+
+test("an existing account keeps its name and password, however its email is typed", async () => {
+  const first = await identity.member();
+  const { id: workspace } = await identity.rpc("createOrganisation", "Other");
+  const request = { workspace, email: ` ${first.email.toUpperCase()} `, name: "Renamed", password: "another password" };
+  const added = await Promise.all([identity.rpc("addMember", request), identity.rpc("addMember", request)]);
+  expect(added[0]).toMatchObject({ user: first.user, email: first.email, name: "Member" });
+  expect(added[1]).toEqual(added[0]);
+  expect(added[0].endpoint).not.toBe(first.endpoint);
+
+  const client = await identity.client(first.path);
+  await expect(client.grant(request)).rejects.toThrow("email or password is wrong");
+  expect(await client.grant({ ...request, password: first.password })).toHaveProperty("access_token");
+});
+
+test.each([
+  [{ email: "no-at-sign" }, "email"],
+  [{ password: "short" }, "password"],
+  [{ workspace: "wsp_none" }, "no workspace wsp_none"],
+])("adding a member with %o fails and leaves no account", async (change, cause) => {
+  const { id: workspace } = await identity.rpc("createOrganisation", "Acme");
+  const request = { workspace, email: "new@example.test", name: "Never added", password: "long enough", ...change };
+  await expect(identity.rpc("addMember", request)).rejects.toThrow(cause);
+  expect(await identity.database.prepare("SELECT id FROM user WHERE name = 'Never added'").first()).toBeNull();
+});
+
+test("a personal token works at its one path, and is stored hashed", async () => {
+  const member = await identity.member();
+  const paths = ["/api/v1", member.path, `${member.path}/wiki`, `${member.path}/Wiki`];
+  for (const path of paths) {
+    const { id, token } = await issue(member, path);
+    expect(token).toMatch(/^pst_[\w-]{43}$/);
+    expect(await check(token, path)).toEqual({
+      workspace: await identity.rpc("findWorkspace", member.workspace),
+      user: member.user,
+      endpoint: member.endpoint,
+      session: id,
+      clientName: expect.any(String),
+      ...(path === "/api/v1"
+        ? { client: "postern-cli", channel: "cli" }
+        : { client: "personal-token", channel: "mcp" }),
+    });
+    for (const other of [...paths.filter((p) => p !== path), `${path}/`]) expect(await check(token, other)).toBeNull();
+    const row = await identity.database.prepare("SELECT * FROM personal_tokens WHERE id = ?").bind(id).first();
+    expect(JSON.stringify(row)).not.toContain(token.slice(4));
+  }
+});
+
+test("no personal token is issued for another's URL, a malformed path, a non-member or a bad lifetime", async () => {
+  const [member, other] = [await identity.member(), await identity.member()];
+  const below = ["/", "/-x", "/a/b", "/a b", "/x\n", `/${"x".repeat(65)}`].map((rest) => member.path + rest);
+  for (const path of [other.path, `${other.path}/wiki`, "/api/v1/me", "", ...below]) {
+    await expect(issue(member, path)).rejects.toThrow("refused");
+  }
+  await expect(issue({ ...member, workspace: other.workspace }, "/api/v1")).rejects.toThrow("refused");
+  await expect(issue(member, "/api/v1", 0)).rejects.toThrow("whole number of seconds");
+  expect(await issue(member, `${member.path}/${"x".repeat(64)}`)).toHaveProperty("token");
+});
+
+test("only its owner revokes a session, and no other session ends with it", async () => {
+  const [member, other] = [await identity.member(), await identity.member()];
+  const client = await identity.client(member.path);
+  const [grant, kept] = [await client.grant(member), await client.grant(member)];
+  for (const token of [(await issue(member, member.path)).token, grant.access_token]) {
+    const session = String((await check(token, member.path))?.session);
+    expect(await identity.rpc("revokeSession", { ...other, session })).toBe(false);
+    expect(await check(token, member.path)).not.toBeNull();
+    expect(await identity.rpc("revokeSession", { ...member, session })).toBe(true);
+    expect(await check(token, member.path)).toBeNull();
+    expect(await identity.rpc("revokeSession", { ...member, session })).toBe(false);
+  }
+  expect((await client.refresh(grant.refresh_token)).body.error).toBe("invalid_grant");
+  expect(await check(kept.access_token, member.path)).not.toBeNull();
+});
+
+test("removal ends every token of that workspace, and rejoining revives none", async () => {
+  const member = await identity.member();
+  const client = await identity.client("/api/v1");
+  const grant = await client.grant(member);
+  const personal = await issue(member, "/api/v1");
+  const elsewhere = await issue(await identity.member(member), "/api/v1");
+
+  await identity.rpc("removeMember", member);
+  expect((await identity.rpc("addMember", member)).endpoint).not.toBe(member.endpoint);
+  expect(await check(grant.access_token, "/api/v1")).toBeNull();
+  expect(await check(personal.token, "/api/v1")).toBeNull();
+  expect((await client.refresh(grant.refresh_token)).body.error).toBe("invalid_grant");
+  expect(await check(elsewhere.token, "/api/v1")).not.toBeNull();
+});
+
+test("expired tokens stop working, and pruning deletes only what has lapsed", async () => {
+  const member = await identity.member();
+  const [client, unused] = [await identity.client(member.path), await identity.client(member.path)];
+  const old = await client.grant(member);
+  const personal = await issue(member, member.path);
+  await identity.database.exec(`UPDATE personal_tokens SET expires_at = ${Date.now() - 1000}
+    UPDATE oauth_access_token SET expires_at = ${Date.now() - 1000}
+    UPDATE oauth_client SET created_at = 1`);
+  expect(await check(old.access_token, member.path)).toBeNull();
+  expect(await check(personal.token, member.path)).toBeNull();
+
+  const fresh = (await client.refresh(old.refresh_token)).body;
+  await identity.database.exec("UPDATE oauth_refresh_token SET expires_at = 1 WHERE rotated_at IS NOT NULL");
+  await (await identity.miniflare.getWorker("identity")).scheduled();
+  const count = (table: string) => identity.database.prepare(`SELECT count(*) AS n FROM ${table}`).first("n");
+  expect([await count("personal_tokens"), await count("oauth_access_token")]).toEqual([0, 1]);
+  expect((await new Browser().open(unused.authorizationUrl())).text).toContain("not registered");
+  expect(await check(fresh.access_token, member.path)).not.toBeNull();
+  expect((await client.refresh(fresh.refresh_token)).status).toBe(200);
+});
+
+test.each([
+  ["a personal", PERSONAL_TOKEN_QUERY],
+  ["an OAuth", OAUTH_TOKEN_QUERY],
+])("checking %s token scans no table", async (_, query) => {
+  const { results } = await identity.database.prepare(`EXPLAIN QUERY PLAN ${query}`).bind("", "", 0).all();
+  expect(results[0]?.detail).toMatch(/^SEARCH t USING INDEX .*\((hash|token)=\?\)/);
+  for (const { detail } of results) expect(detail).toMatch(/^SEARCH/);
+});
