@@ -1,0 +1,29 @@
+// The static checks. All of them run, so that one pass shows everything that is wrong.
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { brokenImportRules } from "./import-rules.ts";
+
+const ROOT = join(import.meta.dirname, "..");
+
+function passes(tool: string, ...args: string[]): boolean {
+  return spawnSync(join(ROOT, "node_modules/.bin", tool), args, { cwd: ROOT, stdio: "inherit" }).status === 0;
+}
+
+function importsPass(): boolean {
+  const broken = brokenImportRules(ROOT);
+  for (const line of broken) console.error(line);
+  return broken.length === 0;
+}
+
+const checks: Record<string, () => boolean> = {
+  Biome: () => passes("biome", "ci", "--error-on-warnings", "."),
+  "Types in the Workers": () => passes("tsc", "-p", "tsconfig.json"),
+  "Types on Node": () => passes("tsc", "-p", "tsconfig.node.json"),
+  "Import rules": importsPass,
+};
+
+for (const [name, check] of Object.entries(checks)) {
+  const passed = check();
+  console.log(`${name}: ${passed ? "ok" : "FAILED"}`);
+  if (!passed) process.exitCode = 1;
+}
