@@ -116,10 +116,12 @@ test("removal ends every token of that workspace, and rejoining revives none", a
 test("expired tokens stop working, and pruning deletes only what has lapsed", async () => {
   const member = await identity.member();
   const [client, unused] = [await identity.client(member.path), await identity.client(member.path)];
+  await new Browser().open(unused.authorizationUrl({ resource: `${identity.url}${member.path}/never` }));
   const old = await client.grant(member);
   const personal = await issue(member, member.path);
   await identity.database.exec(`UPDATE personal_tokens SET expires_at = ${Date.now() - 1000}
     UPDATE oauth_access_token SET expires_at = ${Date.now() - 1000}
+    UPDATE oauth_resource SET updated_at = 1
     UPDATE oauth_client SET created_at = 1`);
   expect(await check(old.access_token, member.path)).toBeNull();
   expect(await check(personal.token, member.path)).toBeNull();
@@ -129,6 +131,7 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
   await (await identity.miniflare.getWorker("identity")).scheduled();
   const count = (table: string) => identity.database.prepare(`SELECT count(*) AS n FROM ${table}`).first("n");
   expect([await count("personal_tokens"), await count("oauth_access_token")]).toEqual([0, 1]);
+  expect(await count("oauth_resource WHERE identifier LIKE '%/never'")).toBe(0);
   expect((await new Browser().open(unused.authorizationUrl())).text).toContain("not registered");
   expect(await check(fresh.access_token, member.path)).not.toBeNull();
   expect((await client.refresh(fresh.refresh_token)).status).toBe(200);

@@ -14,4 +14,5 @@ export const SIGN_IN_WINDOW_SECONDS: number = 10 * MINUTE;
 export const MIN_PASSWORD_CHARS: number = 8;
 export const MAX_PASSWORD_CHARS: number = 1024;
 export const MAX_CLIENT_NAME_CHARS: number = 200;
+export const MIN_AUTH_SECRET_CHARS: number = 32;
 export const MAX_BODY_BYTES: number = 64 * 1024;

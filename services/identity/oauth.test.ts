@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { auth as authV2 } from "@modelcontextprotocol/client";
 import { auth as authV1 } from "@modelcontextprotocol/sdk/client/auth.js";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type Identity, startIdentity } from "../../test/support/identity.ts";
 import { Browser, playBrowser, signIn } from "../../test/support/oauth.ts";
 
@@ -177,4 +177,14 @@ test("a code needs its verifier, keeps its audience, and ends its grant if it is
   expect(await check(body.access_token, member.path)).not.toBeNull();
   expect((await client.redeem(callback)).body.error).toBe("invalid_grant");
   expect(await check(body.access_token, member.path)).toBeNull();
+});
+
+test.each([
+  ["AUTH_SECRET", ""],
+  ["PUBLIC_URL", "https://postern.example.test/"],
+])("with %s set to %j, nothing is served and the answer says why", async (name, value) => {
+  const broken = await startIdentity({ [name]: value });
+  onTestFinished(() => broken.stop());
+  const { status, body } = await broken.register();
+  expect([status, body.error_description]).toEqual([500, expect.stringContaining(name)]);
 });

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { cors } from "hono/cors";
 import { audienceOfPath } from "./audience.ts";
-import type { Env } from "./env.ts";
+import { type Env, misconfiguration } from "./env.ts";
 import { MAX_BODY_BYTES } from "./limits.ts";
 import { authorize } from "./oauth/authorize.ts";
 import { oauthError } from "./oauth/error.ts";
@@ -20,6 +20,10 @@ const SERVER_METADATA = "/.well-known/oauth-authorization-server";
 
 export const routes: Hono<{ Bindings: Env }> = new Hono();
 
+routes.use(async (c, next) => {
+  const fault = misconfiguration(c.env);
+  return fault ? oauthError("server_error", fault, 500) : next();
+});
 const tooLarge = () => oauthError("invalid_request", `The body is over ${MAX_BODY_BYTES} bytes.`, 413);
 routes.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
 routes.notFound(() => oauthError("not_found", "There is nothing at this path for this method.", 404));

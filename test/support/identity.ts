@@ -24,7 +24,7 @@ export const REDIRECT = "http://127.0.0.1:51212/callback";
 export type Identity = Awaited<ReturnType<typeof startIdentity>>;
 
 /** The identity Worker alone, from its wrangler.toml and migrations. */
-export async function startIdentity() {
+export async function startIdentity(variables: Record<string, string> = {}) {
   const port = await freePort(0);
   const url = `http://${HOST}:${port}`;
   const { workerOptions, main } = unstable_getMiniflareWorkerOptions(configPath("identity"));
@@ -38,8 +38,8 @@ export async function startIdentity() {
     external: ["cloudflare:*", "node:*"],
   });
   const modules = (contents = "") => [{ type: "ESModule" as const, path: join(ROOT, "worker.js"), contents }];
-  const front = { name: "front", compatibilityDate: options.compatibilityDate, modules: modules(FRONT) };
-  const bindings = { PUBLIC_URL: url, AUTH_SECRET: randomKey() };
+  const front = { name: "front", compatibilityDate: String(options.compatibilityDate), modules: modules(FRONT) };
+  const bindings = { PUBLIC_URL: url, AUTH_SECRET: randomKey(), ...variables };
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
       host: HOST,

@@ -1,22 +1,25 @@
-import { and, eq, lt, notExists } from "drizzle-orm";
+import { and, eq, lt, notExists, sql } from "drizzle-orm";
 import { REFRESH_TOKEN_SECONDS, UNUSED_CLIENT_SECONDS } from "../limits.ts";
 import {
   oauthAccessToken,
   oauthClient,
   oauthConsent,
   oauthRefreshToken,
+  oauthResource,
   session,
   verification,
 } from "./auth-schema.ts";
 import type { Directory } from "./database.ts";
 import { endedGrants, personalTokens, signInAttempts } from "./schema.ts";
 
-/** Deletes what has expired, and clients that registered long ago and hold nobody's consent. */
+/** Deletes what has expired, and clients and resources from long ago that no grant needs. */
 export async function prune(directory: Directory, now: number): Promise<void> {
   const consents = directory.select().from(oauthConsent).where(eq(oauthConsent.clientId, oauthClient.clientId));
-  const registeredLongAgo = lt(oauthClient.createdAt, new Date(now - UNUSED_CLIENT_SECONDS * 1000));
+  const ungranted = sql`json_array(${oauthResource.identifier}) not in (select resources from ${oauthRefreshToken})`;
+  const longAgo = new Date(now - UNUSED_CLIENT_SECONDS * 1000);
   await directory.batch([
-    directory.delete(oauthClient).where(and(registeredLongAgo, notExists(consents))),
+    directory.delete(oauthClient).where(and(lt(oauthClient.createdAt, longAgo), notExists(consents))),
+    directory.delete(oauthResource).where(and(lt(oauthResource.updatedAt, longAgo), ungranted)),
     directory.delete(endedGrants).where(lt(endedGrants.endedAt, now - REFRESH_TOKEN_SECONDS * 1000)),
     ...[personalTokens, signInAttempts].map((table) => directory.delete(table).where(lt(table.expiresAt, now))),
     ...[oauthAccessToken, oauthRefreshToken, session, verification].map((table) =>

@@ -43,10 +43,11 @@ export async function authorize(request: Request, env: Env): Promise<Response> {
   if (!audience || (audience.endpoint !== null && !(await endpointExists(directory, audience.endpoint)))) {
     return refusalPage('The "resource" that the application asked for is not a URL of this gateway. Check its URL.');
   }
+  const updatedAt = new Date();
   // better-auth issues tokens only for resources that it has a row for.
   await directory
     .insert(oauthResource)
-    .values({ id: randomId("res"), identifier: resource, name: audience.path })
-    .onConflictDoNothing();
+    .values({ id: randomId("res"), identifier: resource, name: audience.path, updatedAt })
+    .onConflictDoUpdate({ target: oauthResource.identifier, set: { updatedAt } });
   return onward(await askLibrary(env, `${AUTHORIZE_PATH}?${query}`, { from: request, pass: "cookie" }));
 }
