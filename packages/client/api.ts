@@ -38,11 +38,10 @@ export interface Api {
 export function createApi({ url, token }: { url: string; token: string }): Api {
   async function send(operation: Operation, input: object = {}): Promise<Response> {
     const { target, body } = locate(url, operation, input);
-    const response = await fetch(target, {
+    const response = await reach(target, {
       method: operation.method,
       headers: { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
       body,
-      redirect: "manual",
     });
     if (!response.ok) throw await ApiError.from(response);
     return response;
@@ -58,6 +57,17 @@ export function createApi({ url, token }: { url: string; token: string }): Api {
   }
 
   return Object.assign(api, { exportAudit });
+}
+
+/** Follows no redirect, and names the address and the cause where `fetch` says only that it failed. */
+export async function reach(target: URL, init: RequestInit): Promise<Response> {
+  try {
+    return await fetch(target, { ...init, redirect: "manual" });
+  } catch (error) {
+    const { cause = error } = error as Error;
+    const detail = (cause as Error).message || undefined;
+    throw new ApiError({ status: 0, reason: "no_answer", title: `No answer from ${target.origin}`, detail });
+  }
 }
 
 function locate(origin: string, operation: Operation, input: object): { target: URL; body: string | undefined } {

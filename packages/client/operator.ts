@@ -1,5 +1,5 @@
 import { type CreatedOrganisation, type NewOrganisation, OPERATOR_PATH } from "#contracts/operator";
-import { ApiError } from "./api.ts";
+import { ApiError, reach } from "./api.ts";
 
 export interface Operator {
   createOrganisation(organisation: NewOrganisation): Promise<CreatedOrganisation>;
@@ -10,11 +10,10 @@ export interface Operator {
 /** A client of the operator's routes. `token` is the gateway's `OPERATOR_TOKEN`. */
 export function createOperator({ url, token }: { url: string; token: string }): Operator {
   const post = (path: string, body: object): Promise<Response> =>
-    fetch(new URL(OPERATOR_PATH + path, url), {
+    reach(new URL(OPERATOR_PATH + path, url), {
       method: "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
       body: JSON.stringify(body),
-      redirect: "manual",
     });
 
   async function read<Body>(response: Response): Promise<Body> {

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import type { ConnectionView } from "#contracts/api/connections";
+import type { Context } from "../context.ts";
+import { readCards } from "../files.ts";
+import { block, table } from "../output.ts";
+import { readSecret } from "../stdin.ts";
+import { appliedLines, discoveryLines } from "../views.ts";
+
+export function addConnectionCommands(program: Command, { api, show }: Context): void {
+  program
+    .command("connect <name> <url>")
+    .description("Add an MCP server and discover its tools")
+    .action(async (name: string, url: string) => {
+      const report = await api("connections.create", { name, url });
+      show(report, [`Added ${name}.`, ...discoveryLines(report)]);
+      if (report.problem) process.exitCode = 1;
+    });
+
+  program
+    .command("apply <path>")
+    .description("Apply a card or a folder of cards, all or nothing, then discover")
+    .option("--dry-run", "check the cards and preview their effect, saving nothing")
+    .action(async (path: string, { dryRun }: { dryRun?: boolean }) => {
+      const applied = await api("cards.apply", { files: await readCards(path), dryRun });
+      show(applied, appliedLines(applied));
+    });
+
+  const connections = program.command("connections").description("List, show and remove connections");
+  connections
+    .command("list")
+    .description("List connections, with what each still needs")
+    .action(async () => {
+      const all = await api("connections.list");
+      show(all, connectionLines(all));
+    });
+  connections
+    .command("show <name>")
+    .description("Print a connection's card, which `postern apply` takes back")
+    .action(async (connection: string) => {
+      const found = await api("connections.get", { connection });
+      show(found, [...found.needs.map((need) => `# ${need}`), ...block(found.card)]);
+    });
+  connections
+    .command("remove <name>")
+    .description("Remove a connection, with its reviews and secrets")
+    .action(async (connection: string) =>
+      show(await api("connections.delete", { connection }), `Removed ${connection}.`),
+    );
+
+  const secret = program.command("secret").description("Store and erase the credentials that cards refer to");
+  secret
+    .command("set <ref> <field>")
+    .description("Store a value read from standard input")
+    .action(async (ref: string, field: string) => {
+      const stored = await api("secrets.set", { ref, field, value: await readSecret("secret") });
+      const discovery = stored.discovery ? discoveryLines(stored.discovery) : [];
+      show(stored, [`Stored ${field} of ${ref}, for ${stored.connection}.`, ...discovery]);
+    });
+  secret
+    .command("revoke <ref>")
+    .description("Erase a credential")
+    .action(async (ref: string) => show(await api("secrets.revoke", { ref }), `Erased ${ref}.`));
+}
+
+function connectionLines(connections: ConnectionView[]): string[] {
+  const states = ({ tools }: ConnectionView) => Object.entries(tools).filter(([, amount]) => amount > 0);
+  return table(connections, {
+    name: ({ name, enabled }) => (enabled ? name : `${name} (disabled)`),
+    protocol: (connection) => connection.protocol,
+    url: (connection) => connection.url,
+    tools: (connection) => Array.from(states(connection), ([state, amount]) => `${amount} ${state}`).join(", "),
+    needs: (connection) => connection.needs.join(" "),
+  });
+}

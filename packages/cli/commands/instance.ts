@@ -1,0 +1,66 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { createApi } from "#client/api";
+import type { Context } from "../context.ts";
+import { Failure } from "../failure.ts";
+import { forgetLogin, readLogin, saveLogin } from "../login/saved.ts";
+import { fields, note } from "../output.ts";
+import { portNumber } from "../parsers.ts";
+
+const DEFAULT_PORT = 8787;
+
+// The launcher and the OAuth client are slow to load, so only the commands that use them import them.
+export function addInstanceCommands(program: Command, context: Context): void {
+  const { api, show } = context;
+
+  program
+    .command("dev")
+    .description("Run the whole mesh on this machine, with a demo organisation")
+    .option("--port <number>", "the port on 127.0.0.1; 0 picks a free one", portNumber, DEFAULT_PORT)
+    .option("--cards <dir>", "apply this folder's cards at the start")
+    .action(async (options: { port: number; cards?: string }) => {
+      const { serve } = await import("../dev/serve.ts");
+      await serve(context, options);
+    });
+
+  program
+    .command("login")
+    .description("Sign in to a deployment, which later commands then use")
+    .argument("<url>", "the gateway's address", gatewayOrigin)
+    .action(async (url: string) => {
+      const { signIn } = await import("../login/oauth.ts");
+      const login = await signIn(url, (page) => note("Open this page in a browser on this machine:", page.href));
+      const me = await createApi({ url, token: login.accessToken })("me.get");
+      await saveLogin(login);
+      show({ url, ...me }, `Signed in to ${me.workspace.organisation} at ${url} as ${me.email}.`);
+    });
+
+  program
+    .command("logout")
+    .description("End the sign-in, here and at the gateway")
+    .action(async () => {
+      const login = await readLogin().finally(forgetLogin);
+      if (!login) return show({ url: null }, "You were not signed in.");
+      const { revoke } = await import("../login/oauth.ts");
+      await revoke(login).catch((error: Error) => {
+        throw new Failure(`The tokens are gone from this machine, but may still be live. ${error.message}`);
+      });
+      show({ url: login.url }, `Signed out of ${login.url}.`);
+    });
+
+  program
+    .command("whoami")
+    .description("Show who and where commands act")
+    .action(async () => {
+      const me = await api("me.get");
+      const { email, role, teams, workspace, mcpUrl } = me;
+      const where = `${workspace.organisation} (${workspace.environment})`;
+      show(me, fields({ Email: email, Role: role, Teams: teams.join(", "), Workspace: where, "MCP URL": mcpUrl }));
+    });
+}
+
+function gatewayOrigin(text: string): string {
+  const url = URL.parse(text.includes("://") ? text : `https://${text}`);
+  const loopback = ["127.0.0.1", "[::1]", "localhost"].includes(url?.hostname ?? "");
+  if (url?.protocol === "https:" || (url?.protocol === "http:" && loopback)) return url.origin;
+  throw new InvalidArgumentError("It must be an https address, or an http one on this machine.");
+}

@@ -1,0 +1,67 @@
+import { type Command, Option } from "commander";
+import type { Integration, IntegrationKind } from "#contracts/api/integrations";
+import type { Context } from "../context.ts";
+import { table } from "../output.ts";
+import { duration } from "../parsers.ts";
+import { readSecrets } from "../stdin.ts";
+
+const INCLUDE_FIELDS = "also send the argument fields that a review shows to approvers";
+
+export function addIntegrationCommands(program: Command, { api, show }: Context): void {
+  /** A command whose `set` the caller completes. */
+  function setCommand(kind: IntegrationKind, description: string): Command {
+    const command = program.command(kind).description(description);
+    const set = command.command("set");
+    command
+      .command("remove")
+      .description("Remove it, with its secrets")
+      .action(async () => show(await api("integrations.delete", { kind }), "Removed."));
+    return set;
+  }
+  const showSecret = (saved: { signingSecret: string }): void =>
+    show(saved, ["Saved. Postern signs its requests with this secret, which is shown only now:", saved.signingSecret]);
+
+  setCommand("slack", "Ask for approvals in Slack")
+    .description("Set it up. Standard input gives the bot token and then the signing secret, one to a line")
+    .argument("<channel>", "the channel's ID, such as C0123456789")
+    .option("--include-fields", INCLUDE_FIELDS)
+    .action(async (channel: string, { includeFields }: { includeFields?: boolean }) => {
+      const [botToken = "", signingSecret = ""] = await readSecrets(["bot token", "signing secret"]);
+      const saved = await api("integrations.slack", { channel, includeFields, botToken, signingSecret });
+      show(saved, ["Saved. In the Slack app, set the interactivity request URL to:", saved.interactivityUrl]);
+    });
+
+  setCommand("webhook", "Send signed notices of approvals, drift and uncertain writes")
+    .description("Set it up, with a new signing secret")
+    .argument("<url>")
+    .option("--include-fields", INCLUDE_FIELDS)
+    .action(async (url: string, { includeFields }: { includeFields?: boolean }) =>
+      showSecret(await api("integrations.webhook", { url, includeFields })),
+    );
+
+  setCommand("evaluator", "Have another service check arguments and results")
+    .description("Set it up, with a new signing secret")
+    .argument("<url>")
+    .option("--timeout <time>", "how long to wait before refusing the call (default: 5s)", duration)
+    .addOption(new Option("--only <check>", "send it only one of the two").choices(["arguments", "result"]))
+    .action(async (url: string, { timeout, only }: { timeout?: number; only?: "arguments" | "result" }) =>
+      showSecret(await api("integrations.evaluator", { url, timeoutSeconds: timeout, checks: only && [only] })),
+    );
+
+  program
+    .command("integrations")
+    .description("Show Slack, the webhook and the evaluator")
+    .command("list", { isDefault: true })
+    .description("List them, with the last delivery problem of each")
+    .action(async () => {
+      const all = await api("integrations.list");
+      const where = (settings: Integration) => (settings.kind === "slack" ? settings.channel : settings.url);
+      const lines = table(all, {
+        kind: ({ settings }) => settings.kind,
+        to: ({ settings }) => where(settings),
+        waiting: ({ waiting }) => waiting,
+        problem: ({ problem }) => problem,
+      });
+      show(all, lines);
+    });
+}

@@ -1,0 +1,71 @@
+import { type Command, Option } from "commander";
+import type { Output } from "#contracts/api/operations";
+import { type MemberView, Role } from "#contracts/api/people";
+import { Mode } from "#contracts/policy";
+import type { Context } from "../context.ts";
+import { table } from "../output.ts";
+import { commaList } from "../parsers.ts";
+
+export function addPeopleCommands(program: Command, { api, show }: Context): void {
+  const members = program.command("members").description("List, change and revoke members");
+  members
+    .command("list")
+    .description("List members")
+    .action(async () => {
+      const all = await api("members.list");
+      show(all, memberLines(all));
+    });
+  members
+    .command("update <email>")
+    .description("Change a member's role or teams")
+    .addOption(new Option("--role <role>", "the new role").choices(Role.options))
+    .option("--teams <names>", "all of the member's teams, with commas", commaList)
+    .option("--no-teams", "take the member out of every team")
+    .action(async (email: string, { role, teams }: { role?: Role; teams?: string[] | false }, command: Command) => {
+      if (role === undefined && teams === undefined) command.error("error: give --role, --teams or --no-teams");
+      const member = await api("members.update", { email, role, teams: teams === false ? [] : teams });
+      show(member, memberLines([member]));
+    });
+  members
+    .command("revoke <email>")
+    .description("End a membership, with its tokens, approvals and grants")
+    .action(async (email: string) => show(await api("members.revoke", { email }), `${email} is no longer a member.`));
+
+  const teams = program.command("teams").description("List, create and remove teams");
+  teams
+    .command("list")
+    .description("List teams")
+    .action(async () => {
+      const all = await api("teams.list");
+      show(all, teamLines(all));
+    });
+  teams
+    .command("set <name>")
+    .description("Create a team, or set its mode")
+    .addOption(new Option("--mode <mode>", "applies to the team's members").choices(Mode.options))
+    .action(async (name: string, { mode }: { mode?: Mode }) => {
+      const team = await api("teams.put", { name, mode });
+      show(team, teamLines([team]));
+    });
+  teams
+    .command("remove <name>")
+    .description("Remove a team that has no members")
+    .action(async (name: string) => show(await api("teams.delete", { name }), `Removed ${name}.`));
+}
+
+function memberLines(members: MemberView[]): string[] {
+  return table(members, {
+    email: (member) => member.email,
+    name: (member) => member.name,
+    role: (member) => (member.active ? member.role : "revoked"),
+    teams: (member) => member.teams.join(", "),
+  });
+}
+
+function teamLines(teams: Output<"teams.list">): string[] {
+  return table(teams, {
+    team: (team) => team.name,
+    mode: (team) => team.mode,
+    members: (team) => team.members.join(", "),
+  });
+}

@@ -1,0 +1,103 @@
+import { type Command, Option } from "commander";
+import type { Api } from "#client/api";
+import type { Request } from "#contracts/api/operations";
+import type { ToolView } from "#contracts/api/tools";
+import { Access } from "#contracts/review";
+import type { Context } from "../context.ts";
+import { Failure } from "../failure.ts";
+import { note } from "../output.ts";
+import { commaList, duration, repeated } from "../parsers.ts";
+import { toolLines } from "../views.ts";
+
+/** `false` is what commander makes of a `--no-` option. */
+interface Options {
+  access: Access;
+  all?: boolean;
+  digest?: string;
+  resource?: string[] | false;
+  allow?: string[];
+  allowAny?: boolean;
+  show?: string[] | false;
+  exemptFormat?: string | false;
+  deliveredWindow?: number;
+  lostWindow?: number;
+}
+
+type Review = Request<"tools.review">["tools"][number];
+
+export function addReviewCommand(tools: Command, { api, show }: Context): void {
+  tools
+    .command("review <connection> [tools...]")
+    .description("Activate tools. A setting left out keeps its earlier value")
+    .addOption(new Option("--access <access>", "what the tools do").choices(Access.options).makeOptionMandatory())
+    .option("--all", "every tool that can be reviewed")
+    .option("--digest <digest>", "refuse unless the definition is the one that `tools show` printed")
+    .option("--resource <fields>", "up to four argument fields that name the resource, with commas", commaList)
+    .option("--no-resource", "name no resource")
+    .option("--allow <resource>", "an allowed resource, or a prefix ending in /*; repeat for more", repeated)
+    .addOption(new Option("--allow-any", "allow any resource").conflicts("allow"))
+    .option("--show <fields>", "argument fields that an approver sees, with commas", commaList)
+    .option("--no-show", "show an approver no fields")
+    .option("--exempt-format <format>", "the one secret format that the tool may carry")
+    .option("--no-exempt-format", "exempt no format")
+    .option("--delivered-window <time>", "how long a repeat of a delivered write is a duplicate", duration)
+    .option("--lost-window <time>", "the same, when its answer was lost", duration)
+    .action(async (connection: string, names: string[], options: Options, command: Command) => {
+      if (names.length > 0 === Boolean(options.all)) command.error("error: name the tools to review, or give --all");
+      if (options.digest && names.length !== 1) command.error("error: --digest needs exactly one tool");
+      if (options.resource === false && options.allow) command.error("error: --allow needs a resource");
+
+      const listed = await api("tools.list", { connection });
+      const chosen = options.all
+        ? reviewable(listed, connection)
+        : [...new Set(names)].map(finderIn(listed, connection));
+      const reviews: Review[] = [];
+      for (const tool of chosen) reviews.push(await reviewOf(api, connection, tool, options));
+      const reviewed = await api("tools.review", { connection, tools: reviews });
+      for (const { name, access } of chosen) {
+        if (access === "write" && options.access === "read") note(`warning: ${name} was a write, and is now a read`);
+      }
+      show(reviewed, toolLines(reviewed));
+    });
+}
+
+function finderIn(tools: ToolView[], connection: string): (name: string) => ToolView {
+  return (name) => {
+    const tool = tools.find((one) => one.name === name) ?? tools.find((one) => one.alias === name);
+    if (!tool) throw new Failure(`${connection} has no tool named ${name}. See: postern tools list ${connection}`);
+    return tool;
+  };
+}
+
+function reviewable(tools: ToolView[], connection: string): ToolView[] {
+  const blocked = ({ state, why }: ToolView) => state === "unsupported" || Boolean(why?.includes("no longer offers"));
+  for (const { name, why } of tools.filter(blocked)) note(`warning: skipped ${name}. ${why}`);
+  if (tools.every(blocked)) throw new Failure(`${connection} has no tools that can be reviewed`);
+  return tools.filter((tool) => !blocked(tool));
+}
+
+/** The API replaces the resource and the windows whole, so the half that was not given comes from the last review. */
+async function reviewOf(api: Api, connection: string, { name, digest }: ToolView, options: Options): Promise<Review> {
+  const { access, resource, allow, allowAny, show, exemptFormat, deliveredWindow, lostWindow } = options;
+  const review: Review = { name, digest: options.digest ?? digest, access };
+  if (show !== undefined) review.show = show || [];
+  if (exemptFormat !== undefined) review.exempt_format = exemptFormat || null;
+  if (resource === false) review.resource = null;
+
+  const setsResource = resource !== false && Boolean(resource || allow || allowAny);
+  const setsWindows = deliveredWindow !== undefined || lostWindow !== undefined;
+  if (!setsResource && !setsWindows) return review;
+  const earlier = (await api("tools.get", { connection, tool: name })).review;
+  if (setsResource) {
+    const fields = resource || earlier?.resource?.fields;
+    if (!fields) throw new Failure(`${name} has no resource yet. Name its fields with --resource`);
+    review.resource = { fields, allowed: allowAny ? null : (allow ?? earlier?.resource?.allowed) };
+  }
+  if (setsWindows) {
+    review.duplicate_windows = {
+      delivered_seconds: deliveredWindow ?? earlier?.duplicate_windows.delivered_seconds,
+      lost_seconds: lostWindow ?? earlier?.duplicate_windows.lost_seconds,
+    };
+  }
+  return review;
+}

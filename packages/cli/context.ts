@@ -1,0 +1,45 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { type Api, createApi } from "#client/api";
+import { localAccess } from "./dev/running.ts";
+import { ROOT } from "./launcher/services.ts";
+import { loginAccess } from "./login/saved.ts";
+import { print, printJson } from "./output.ts";
+
+export interface GlobalOptions {
+  data?: string;
+  as?: string;
+  json?: boolean;
+}
+
+/** What every command works with. */
+export interface Context {
+  options(): GlobalOptions;
+  dataDir(): string;
+  /** The admin API of the local instance or the deployment that the options choose. */
+  api: Api;
+  /** Prints `value` with `--json`, and otherwise the lines. */
+  show(value: unknown, lines: string | string[]): void;
+}
+
+export function createContext(program: Command): Context {
+  const options = (): GlobalOptions => program.opts();
+  const dataDir = (): string => resolve(options().data ?? resolve(ROOT, ".postern"));
+
+  async function connect(): Promise<Api> {
+    const { data, as } = options();
+    const login = data === undefined && as === undefined ? await loginAccess() : null;
+    return createApi(login ?? (await localAccess(dataDir(), as)));
+  }
+
+  let connecting: Promise<Api> | undefined;
+  const connected = (): Promise<Api> => (connecting ??= connect());
+  const send: (...args: Parameters<Api>) => Promise<unknown> = async (...args) => (await connected())(...args);
+
+  return {
+    options,
+    dataDir,
+    api: Object.assign(send, { exportAudit: async () => (await connected()).exportAudit() }) as Api,
+    show: (value, lines) => (options().json ? printJson(value) : print(lines)),
+  };
+}

@@ -1,0 +1,71 @@
+import type { Applied, DiscoveryReport } from "#contracts/api/connections";
+import type { PolicyChange, Preview } from "#contracts/api/policy";
+import type { ToolView } from "#contracts/api/tools";
+import type { Mistake } from "#contracts/problem";
+import { block, count, table } from "./output.ts";
+
+/** `file:line: field: message`, which editors can jump to. */
+export function mistakeLine({ file, line, field, message }: Mistake): string {
+  return [line === null ? file : `${file}:${line}`, field, message].filter(Boolean).join(": ");
+}
+
+function warningLine(warning: Mistake): string {
+  return `warning: ${mistakeLine(warning)}`;
+}
+
+export function discoveryLines(report: DiscoveryReport): string[] {
+  const { connection, problem, found, added, changed, removed, skipped } = report;
+  const named = Object.entries({ new: added, changed, removed }).filter(([, names]) => names.length > 0);
+  return [
+    `${connection}: ${problem ? `discovery did not finish. ${problem}` : `found ${count(found, "tool")}`}`,
+    ...named.map(([label, names]) => `  ${label}: ${names.join(", ")}`),
+    ...skipped.map(({ name, reason }) => `  skipped ${name}: ${reason}`),
+    ...(added.length + changed.length > 0 ? [`  See what needs a review with: postern tools list ${connection}`] : []),
+  ];
+}
+
+export function appliedLines({ dryRun, cards, warnings, preview, discoveries }: Applied): string[] {
+  return [
+    ...cards.map(({ file, name, change }) => `${name}: ${dryRun ? "would be " : ""}${change} (${file})`),
+    ...warnings.map(warningLine),
+    ...previewLines(preview),
+    ...discoveries.flatMap(discoveryLines),
+    ...(dryRun ? ["Dry run: nothing was saved."] : []),
+  ];
+}
+
+export function policyChangeLines({ dryRun, version, diff, warnings, preview }: PolicyChange): string[] {
+  return [
+    ...(diff ? block(diff) : ["No change."]),
+    ...warnings.map(warningLine),
+    ...previewLines(preview),
+    dryRun ? "Dry run: nothing was saved." : `Version ${version} is in force.`,
+  ];
+}
+
+function previewLines(preview: Preview | null): string[] {
+  if (!preview) return [];
+  const { replayed, flips, unjudged } = preview;
+  const group = ({ email, connection, tool, calls }: Preview["unjudged"][number]): string =>
+    `${count(calls, "call")} by ${email} to ${tool} on ${connection}`;
+  const flipped = flips.reduce((sum, { calls }) => sum + calls, 0);
+  return [
+    `Of ${count(replayed, "recent call")}, ${flipped} would be decided differently.`,
+    ...flips.map((flip) => `  ${flip.from} -> ${flip.to}: ${group(flip)}`),
+    ...unjudged.map((calls) => `  cannot tell, since arguments are not stored: ${group(calls)}`),
+  ];
+}
+
+const MAX_SUMMARY_CHARS = 80;
+
+export function toolLines(tools: ToolView[]): string[] {
+  const shorten = (text: string) => (text.length > MAX_SUMMARY_CHARS ? `${text.slice(0, MAX_SUMMARY_CHARS)}…` : text);
+  return table(tools, {
+    tool: (tool) => tool.name,
+    state: (tool) => tool.state,
+    access: (tool) => tool.access,
+    "server's hint": (tool) => tool.hint,
+    "call as": (tool) => tool.alias,
+    about: (tool) => tool.why ?? shorten(tool.summary),
+  });
+}
