@@ -35,11 +35,16 @@ export function particularsOf(text: string): string[] {
   );
 }
 
+/** Wide and styled forms as their plain ones. One at a time, since normalising a run of accents is quadratic. */
+function plainOf(word: string): string {
+  return word.replace(/\P{ASCII}/gu, (char) => char.normalize("NFKC"));
+}
+
 function isAddress(word: string): boolean {
-  return ADDRESS.test(word.normalize("NFKC"));
+  return ADDRESS.test(plainOf(word));
 }
 
 function bindsNeighbours(word: string): boolean {
-  const plain = word.normalize("NFKC");
+  const plain = plainOf(word);
   return FIGURE.test(word) || FIGURE.test(plain) || SPELT_NUMBER.test(plain) || LOOSE_JOINT.test(plain);
 }
