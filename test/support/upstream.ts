@@ -27,7 +27,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text as readText } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Server as LegacyServer } from "@modelcontextprotocol/sdk/server/index.js";
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
@@ -213,7 +213,7 @@ export async function startUpstream(
 
   async function handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = "GET", url: path = "/", headers } = incoming;
-    const body = await readText(incoming);
+    const body = (await buffer(incoming)).toString();
     const message = parse(body);
     const recorded = { method, path, headers, body, rpc: message?.method };
     const call = { name: message?.params?.name, arguments: message?.params?.arguments ?? {}, body, headers };
