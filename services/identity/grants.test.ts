@@ -51,12 +51,15 @@ test("an access token is revoked by its own client only", async () => {
   expect(await works(first)).toBe(false);
 });
 
-test("a revocation in the middle of a refresh wins", async () => {
+test.each([
+  ["a revocation", "INSERT INTO ended_grants VALUES (NEW.authorization_code_id, 0)"],
+  ["better-auth's answer to a replay", "DELETE FROM oauth_refresh_token WHERE client_id = NEW.client_id"],
+])("%s in the middle of a refresh wins", async (_, ending) => {
   const { client, first } = await granted();
   // Ends the grant after the old refresh token is spent and before the new one is stored.
   await identity.database
     .prepare(`CREATE TRIGGER interrupt AFTER UPDATE OF rotated_at ON oauth_refresh_token
-      BEGIN INSERT INTO ended_grants VALUES (NEW.authorization_code_id, 0); END`)
+      BEGIN ${ending}; END`)
     .run();
   const { body } = await client.refresh(first.refresh_token);
   await identity.database.exec("DROP TRIGGER interrupt");
