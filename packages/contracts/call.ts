@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { JsonObject } from "#json/value";
+import { isJsonObject, type JsonObject } from "#json/value";
 import { MAX_IDEMPOTENCY_KEY_CHARS } from "./limits.ts";
 import type { Reason } from "./reasons.ts";
 
@@ -40,8 +40,11 @@ export const Control = z.strictObject({
 });
 export type Control = z.infer<typeof Control>;
 
-/** Zod checks only that this is an object. The gateway puts the digit-for-digit parse in its place. */
-export const Arguments = z.record(z.string(), z.unknown()) as unknown as z.ZodType<JsonObject, JsonObject>;
+/** Passed on as the very object that was parsed, since a copy could lose a key such as `__proto__`. */
+export const Arguments = z.unknown().refine(isJsonObject, "must be an object").meta({ type: "object" }) as z.ZodType<
+  JsonObject,
+  JsonObject
+>;
 
 export const CallRequest = Control.extend({ name: z.string().min(1), arguments: Arguments.default({}) });
 export type CallRequest = z.infer<typeof CallRequest>;

@@ -6,7 +6,7 @@ import { ArgumentPath } from "./review.ts";
 export const MAX_TESTS_PER_RULE: number = 32;
 export const MAX_LISTED_VALUES: number = 1000;
 export const MAX_PATTERN_CHARS: number = 512;
-export const MAX_PATTERN_INSTRUCTIONS: number = 2000;
+export const MAX_PATTERN_INSTRUCTIONS_PER_POLICY: number = 50_000;
 
 const CLOCK = 'must be a 24-hour time from 00:00 to 23:59:59, such as "09:00"';
 const Clock = z.string(CLOCK).regex(/^([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?$/, CLOCK);
@@ -28,22 +28,6 @@ export type TimeRange = z.infer<typeof TimeRange>;
 const Scalar = z.union([z.string(), z.number(), z.boolean(), z.null()], "must be text, a number, true, false or null");
 export type Scalar = z.infer<typeof Scalar>;
 
-function patternProblem(source: string): string | null {
-  try {
-    return RE2JS.compile(source).programSize() > MAX_PATTERN_INSTRUCTIONS ? "repeats too much to match quickly" : null;
-  } catch {
-    return "must be a pattern in RE2 syntax, which has no lookaround and no backreferences";
-  }
-}
-
-const Pattern = z
-  .string()
-  .max(MAX_PATTERN_CHARS, { abort: true })
-  .superRefine((source, context) => {
-    const message = patternProblem(source);
-    if (message) context.addIssue({ code: "custom", message });
-  });
-
 const path = ArgumentPath.regex(
   /^[^.*[\]]+(\.[^.*[\]]+)*$/,
   "must be keys and list positions joined by dots, such as items.0.price",
@@ -56,7 +40,7 @@ export const ArgumentTest = z.discriminatedUnion(
     z.strictObject({ path, op: z.literal("in"), value: z.array(Scalar).min(1).max(MAX_LISTED_VALUES) }),
     z.strictObject({ path, op: z.enum(["lt", "lte", "gt", "gte"]), value: z.number() }),
     z.strictObject({ path, op: z.enum(["prefix", "suffix"]), value: z.string().min(1) }),
-    z.strictObject({ path, op: z.literal("matches"), value: Pattern }),
+    z.strictObject({ path, op: z.literal("matches"), value: z.string().max(MAX_PATTERN_CHARS) }),
     z.strictObject({ path, op: z.literal("absent"), value: orElse(z.null("must be left out with absent"), null) }),
   ],
   "must be eq, ne, in, lt, lte, gt, gte, prefix, suffix, matches or absent",
@@ -68,3 +52,31 @@ export const Condition = z.strictObject({
   arguments: orElse(z.array(ArgumentTest).max(MAX_TESTS_PER_RULE), [], "*"),
 });
 export type Condition = z.infer<typeof Condition>;
+
+function instructionsOf(pattern: string): number | null {
+  try {
+    return RE2JS.compile(pattern).programSize();
+  } catch {
+    return null;
+  }
+}
+
+/** Matching takes time in proportion to the size of all of a policy's patterns, so they are checked together. */
+export function checkPatterns(rules: { condition: Condition }[], context: z.RefinementCtx): void {
+  let instructions = 0;
+  const seen = new Set<string>();
+  for (const [index, { condition }] of rules.entries()) {
+    for (const [position, test] of condition.arguments.entries()) {
+      if (test.op !== "matches" || test.value.length > MAX_PATTERN_CHARS || seen.has(test.value)) continue;
+      seen.add(test.value);
+      const refuse = (message: string): void =>
+        context.addIssue({ code: "custom", path: [index, "condition", "arguments", position, "value"], message });
+      const size = instructionsOf(test.value);
+      if (size === null) refuse("must be a pattern in RE2 syntax, which has no lookaround and no backreferences");
+      instructions += size ?? 0;
+      if (instructions <= MAX_PATTERN_INSTRUCTIONS_PER_POLICY) continue;
+      refuse("makes the policy's patterns too large to match quickly; use fewer, or smaller repeat counts");
+      return;
+    }
+  }
+}

@@ -10,7 +10,11 @@ export const NewOrganisation = z.strictObject({
   members: z
     .array(z.strictObject({ email: z.email(), name: z.string().max(100), password: z.string().min(8), role: Role }))
     .max(100)
-    .refine((members) => members.some(({ role }) => role === "admin"), "must include an admin"),
+    .refine((members) => members.some(({ role }) => role === "admin"), "must include an admin")
+    .refine(
+      (members) => new Set(members.map(({ email }) => email.toLowerCase())).size === members.length,
+      "must name each address once",
+    ),
 });
 export type NewOrganisation = z.infer<typeof NewOrganisation>;
 

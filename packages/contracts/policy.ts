@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Condition } from "./condition.ts";
+import { Condition, checkPatterns } from "./condition.ts";
 import { orElse, TimeZone } from "./fields.ts";
 import { MAX_RULES_PER_POLICY, MAX_TOOL_NAME_CHARS } from "./limits.ts";
 import { Access, AllowedResource } from "./review.ts";
@@ -87,7 +87,7 @@ export type CardRule = z.infer<typeof CardRule>;
 
 export const CardPolicy = z.strictObject({
   default_effect: orElse(Effect, "deny"),
-  rules: orElse(z.array(CardRule).max(MAX_RULES_PER_POLICY), []),
+  rules: orElse(z.array(CardRule).max(MAX_RULES_PER_POLICY).superRefine(checkPatterns), []),
 });
 export type CardPolicy = z.infer<typeof CardPolicy>;
 
@@ -106,7 +106,7 @@ export const WorkspacePolicy = z.strictObject({
   mode: orElse(Mode, "allow"),
   timezone: orElse(TimeZone, "UTC"),
   team_modes: orElse(z.record(TeamName, Mode), {}),
-  rules: orElse(z.array(WorkspaceRule).max(MAX_RULES_PER_POLICY), []),
+  rules: orElse(z.array(WorkspaceRule).max(MAX_RULES_PER_POLICY).superRefine(checkPatterns), []),
 });
 export type WorkspacePolicy = z.infer<typeof WorkspacePolicy>;
 

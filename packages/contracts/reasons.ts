@@ -88,3 +88,9 @@ export class Refused implements Refusal {
     Object.assign(this, detail === undefined ? {} : { detail }, more);
   }
 }
+
+/** A refusal in sentences, for a model or a person. */
+export function explainRefusal({ reason, detail, retryAfterSeconds }: Refusal): string {
+  const wait = retryAfterSeconds && `Try again in ${retryAfterSeconds} s.`;
+  return [REASONS[reason][1], detail?.replace(/\.?$/, "."), wait].filter(Boolean).join(" ");
+}

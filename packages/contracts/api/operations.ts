@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { approvalOperations } from "./approvals.ts";
 import { auditOperations } from "./audit.ts";
 import { connectionOperations } from "./connections.ts";
+import { integrationOperations } from "./integrations.ts";
 import { peopleOperations } from "./people.ts";
 import { policyOperations } from "./policy.ts";
 import { settingsOperations } from "./settings.ts";
@@ -18,6 +19,7 @@ export const OPERATIONS = {
   ...approvalOperations,
   ...auditOperations,
   ...settingsOperations,
+  ...integrationOperations,
 } as const;
 
 export type OperationName = keyof typeof OPERATIONS;

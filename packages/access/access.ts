@@ -1,0 +1,92 @@
+import type { Versions } from "#contracts/call";
+import { type Reason, Refused } from "#contracts/reasons";
+import type { Json } from "#json/value";
+import type { Facts } from "#policy/decide";
+import { resourceAllowed, resourceOf } from "#policy/resource";
+import type { ConnectionRow, CredentialRow, MemberRow, ToolRow, WorkspaceRow } from "#store/rows";
+import type { Review } from "#store/schema";
+import { credentialVersion, missingSecrets, secretCommands } from "./secrets.ts";
+import { toolState } from "./tool-state.ts";
+
+// The access checks of a call. The runtime runs them on its memory, and the broker again on what D1 holds.
+
+export interface CallRecords {
+  workspace: WorkspaceRow;
+  member: MemberRow;
+  connection: ConnectionRow;
+  tool: ToolRow;
+  credentials: CredentialRow[];
+}
+
+/** How the caller came in, as identity verified it. */
+export interface Source {
+  client: string;
+  session: string;
+  channel: string;
+}
+
+export function checkConnection(member: MemberRow, { card }: ConnectionRow): Refused | null {
+  if (!member.active) return new Refused("not_a_member");
+  if (card.teams && !card.teams.some((team) => member.teams.includes(team))) return new Refused("not_in_team");
+  return card.enabled ? null : new Refused("connection_disabled");
+}
+
+export function checkSecrets(connection: ConnectionRow, user: string, credentials: CredentialRow[]): Refused | null {
+  const missing = missingSecrets(connection, user, credentials);
+  const need = missing.find(({ perUser }) => !perUser) ?? missing[0];
+  if (!need) return null;
+  return new Refused(need.perUser ? "sign_in_needed" : "secret_missing", `Store it with ${secretCommands(need)}.`);
+}
+
+const INACTIVE: Record<string, Reason> = { suspended: "definition_changed", unsupported: "schema_unsupported" };
+
+/** The tool's review, if this member may use the tool at all. */
+export function checkAccess({ member, connection, tool, credentials }: CallRecords): Review | Refused {
+  const refusal = checkConnection(member, connection) ?? checkSecrets(connection, member.user, credentials);
+  if (refusal) return refusal;
+  const { state } = toolState(tool, connection);
+  return state === "active" && tool.review ? tool.review : new Refused(INACTIVE[state] ?? "not_reviewed");
+}
+
+export function checkResource(review: Review, args: Json): { resource: string | null; allowed: boolean } {
+  if (!review.resource) return { resource: null, allowed: true };
+  const resource = resourceOf(review.resource, args);
+  return { resource, allowed: resourceAllowed(review.resource, resource) };
+}
+
+export function versionsOf({ workspace, member, connection, tool, credentials }: CallRecords): Versions {
+  return {
+    policy: workspace.policyVersion,
+    card: connection.version,
+    review: tool.review?.version ?? 0,
+    credential: credentialVersion(connection, member.user, credentials),
+    member: member.version,
+  };
+}
+
+/** The facts of a call, short of its resource and arguments. */
+export function factsOf(
+  member: MemberRow,
+  source: Source,
+  tool: Pick<ToolRow, "connection" | "kind" | "name">,
+  access: Review["access"],
+  now: number,
+): Omit<Facts, "resource" | "arguments"> {
+  return {
+    user: { id: member.user, email: member.email },
+    role: member.role,
+    teams: member.teams,
+    session: source.session,
+    app: source.client,
+    channel: source.channel,
+    connection: tool.connection,
+    target: { kind: tool.kind, name: tool.name },
+    access,
+    now,
+  };
+}
+
+/** Only another active admin's word counts, and only for as long as they are one. */
+export function mayApprove(approver: MemberRow | null | undefined, requester: string): boolean {
+  return approver?.active === true && approver.role === "admin" && approver.user !== requester;
+}

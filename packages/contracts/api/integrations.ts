@@ -1,0 +1,80 @@
+import { z } from "zod";
+import { Done, Nothing, type Operation } from "./operation.ts";
+
+const Url = z.url().max(2048);
+/** Whether the fields that a review shows to an approver also go out in the notice. */
+const IncludeFields = z.boolean().default(false);
+
+const Evaluator = z.strictObject({
+  url: Url,
+  timeoutSeconds: z.int().min(1).max(30).default(5),
+  checks: z
+    .array(z.enum(["arguments", "result"]))
+    .min(1)
+    .default(["arguments", "result"]),
+});
+const Webhook = z.strictObject({ url: Url, includeFields: IncludeFields });
+const Slack = z.strictObject({
+  channel: z.string().regex(/^[CG][A-Z0-9]{2,30}$/, "must be a channel ID, such as C0123456789"),
+  includeFields: IncludeFields,
+});
+
+export const Integration = z.discriminatedUnion("kind", [
+  Evaluator.extend({ kind: z.literal("evaluator") }),
+  Webhook.extend({ kind: z.literal("webhook") }),
+  Slack.extend({ kind: z.literal("slack"), team: z.string() }),
+]);
+export type Integration = z.infer<typeof Integration>;
+
+export const IntegrationKind = z.enum(["evaluator", "webhook", "slack"]);
+export type IntegrationKind = z.infer<typeof IntegrationKind>;
+
+/** Shown once. Saving the integration again makes a new one. */
+const SigningSecret = z.object({ signingSecret: z.string() });
+const SlackSecret = z
+  .string()
+  .trim()
+  .regex(/^[\x21-\x7e]{8,512}$/, "must be pasted whole, as Slack shows it");
+
+export const integrationOperations = {
+  "integrations.list": {
+    method: "GET",
+    path: "/integrations",
+    summary: "Slack, the webhook and the evaluator, with the last delivery problem of each",
+    role: "admin",
+    input: Nothing,
+    output: z.array(z.object({ settings: Integration, problem: z.string().nullable(), waiting: z.int() })),
+  },
+  "integrations.evaluator": {
+    method: "PUT",
+    path: "/integrations/evaluator",
+    summary: "Send arguments and results to an evaluator, which can only tighten a decision",
+    role: "admin",
+    input: Evaluator,
+    output: SigningSecret,
+  },
+  "integrations.webhook": {
+    method: "PUT",
+    path: "/integrations/webhook",
+    summary: "Send signed notices of approvals, drift and uncertain writes",
+    role: "admin",
+    input: Webhook,
+    output: SigningSecret,
+  },
+  "integrations.slack": {
+    method: "PUT",
+    path: "/integrations/slack",
+    summary: "Ask for approvals in a Slack channel",
+    role: "admin",
+    input: Slack.extend({ botToken: SlackSecret, signingSecret: SlackSecret }),
+    output: z.object({ interactivityUrl: z.string() }),
+  },
+  "integrations.delete": {
+    method: "DELETE",
+    path: "/integrations/{kind}",
+    summary: "Remove an integration, with its secrets and waiting notices",
+    role: "admin",
+    input: z.strictObject({ kind: IntegrationKind }),
+    output: Done,
+  },
+} as const satisfies Record<string, Operation>;

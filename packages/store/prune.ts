@@ -1,0 +1,34 @@
+import { firstExecutionIdAt } from "./execution-id.ts";
+import type { Scope } from "./scope.ts";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+/** Idempotency keys live on executions, and are promised for 30 days. */
+const KEEP_EXECUTIONS_MS = 31 * DAY_MS;
+const KEEP_APPROVALS_MS = 365 * DAY_MS;
+const ROWS_PER_PRUNE = 10_000;
+
+const oldest = (table: string, id: string) => `delete from ${table} where workspace = ?1 and ${id} in
+  (select ${id} from ${table} where workspace = ?1 and ${id} < ?2 order by ${id} limit ${ROWS_PER_PRUNE})`;
+
+const UNUSED_DOCUMENTS = `delete from documents where workspace = ?1 and stored_at < ?2 and digest not in (
+  select digest from tools where workspace = ?1
+  union select review ->> 'digest' from tools where workspace = ?1 and review is not null
+  union select validator ->> 'document' from tools where workspace = ?1 and validator is not null)`;
+
+const UNUSED_SESSIONS = `delete from upstream_sessions where workspace = ?1
+  and (connection not in (select name from connections where workspace = ?1)
+    or user not in (select user from members where workspace = ?1 and active))`;
+
+/** Removes working records that nothing needs any more, and says whether more are waiting. The audit is kept. */
+export async function prune(scope: Scope, now: number): Promise<{ more: boolean }> {
+  const run = (query: string, before: string | number) => scope.d1.prepare(query).bind(scope.workspace, before);
+  const firstKept = firstExecutionIdAt(now - KEEP_EXECUTIONS_MS);
+  const results = await scope.d1.batch([
+    run(oldest("executions", "id"), firstKept),
+    run(oldest("claims", "execution"), firstKept),
+    run("delete from approvals where workspace = ?1 and expires_at < ?2", now - KEEP_APPROVALS_MS),
+    run(UNUSED_DOCUMENTS, now - DAY_MS),
+    scope.d1.prepare(UNUSED_SESSIONS).bind(scope.workspace),
+  ]);
+  return { more: results.some(({ meta }) => meta.changes >= ROWS_PER_PRUNE) };
+}

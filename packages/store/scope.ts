@@ -1,0 +1,25 @@
+import { and, eq, type SQL } from "drizzle-orm";
+import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+
+/** One workspace's part of a tenant database. Every query of this package takes one, and stays inside it. */
+export interface Scope {
+  readonly workspace: string;
+  readonly d1: D1Database;
+  readonly db: DrizzleD1Database;
+}
+
+/** `binding` names the tenant database that the directory placed this workspace in. */
+export function scopeOf(env: object, workspace: { id: string; database: string }): Scope {
+  const d1: D1Database | undefined = Reflect.get(env, workspace.database);
+  if (!d1) throw new Error(`No tenant database is bound as ${workspace.database}`);
+  return { workspace: workspace.id, d1, db: drizzle(d1, { casing: "snake_case" }) };
+}
+
+export function within(
+  scope: Scope,
+  table: { workspace: SQLiteColumn },
+  ...more: (SQL | undefined)[]
+): SQL | undefined {
+  return and(eq(table.workspace, scope.workspace), ...more);
+}

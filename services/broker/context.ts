@@ -1,0 +1,30 @@
+import type { WorkspaceRef } from "#contracts/identity";
+import { type Claims, EnvelopeError, openEnvelope } from "#envelope/envelope";
+import { Keyring } from "#sealing/keyring";
+import { type Scope, scopeOf } from "#store/scope";
+import type { Env } from "./env.ts";
+
+export interface Context {
+  env: Env;
+  claims: Claims;
+  workspace: WorkspaceRef;
+  scope: Scope;
+  keyring: Keyring;
+  now(): number;
+}
+
+/** Refuses anything but a request that the runtime signed, for this operation, body and workspace. */
+export async function openRequest<Request extends { workspace: WorkspaceRef }>(
+  env: Env,
+  operation: string,
+  envelope: string,
+  body: string,
+): Promise<[Context, Request]> {
+  const hop = { from: "runtime", to: "broker", key: env.RUNTIME_TO_BROKER_KEY } as const;
+  const claims = await openEnvelope(hop, envelope, { operation, body });
+  const request: Request = JSON.parse(body);
+  const { workspace } = request;
+  if (workspace.id !== claims.workspace) throw new EnvelopeError("The envelope names another workspace");
+  const keyring = new Keyring(env.CREDENTIAL_KEYRING);
+  return [{ env, claims, workspace, scope: scopeOf(env, workspace), keyring, now: Date.now }, request];
+}

@@ -1,0 +1,8 @@
+/** Tenant databases are bound too, under the names that the directory gives them. */
+export interface Env {
+  EGRESS: Fetcher;
+  RUNTIME_TO_BROKER_KEY: string;
+  BROKER_TO_EGRESS_KEY: string;
+  BROKER_PRIVATE_KEY: string;
+  CREDENTIAL_KEYRING: string;
+}

@@ -1,0 +1,49 @@
+import { ByteBudget } from "#budget/budget";
+import { MAX_BYTES_IN_FLIGHT } from "#contracts/limits";
+import { Refused } from "#contracts/reasons";
+import type { Driver, DriverContext } from "#drivers/driver";
+import { driverFor } from "#drivers/registry";
+import type { ConnectionRecords } from "#store/dispatch";
+import type { ConnectionRow } from "#store/rows";
+import type { Context } from "../context.ts";
+import { resolveHeaders } from "../credentials/resolve.ts";
+import { Gate } from "./gate.ts";
+import { type Session, sessionFor } from "./session.ts";
+
+const budget = new ByteBudget(MAX_BYTES_IN_FLIGHT);
+
+export interface Run<Answer> {
+  answer: Answer;
+  gate: Gate;
+  session: Session;
+  secrets: string[];
+}
+
+/** The one place where a driver runs: behind a gate, with the caller's credential and session. */
+export async function runDriver<Answer>(
+  context: Context,
+  connection: ConnectionRow,
+  records: ConnectionRecords,
+  terms: { deadline: number; claim(): Promise<boolean> },
+  work: (driver: Driver, handed: DriverContext) => Promise<Answer>,
+): Promise<Run<Answer> | Refused> {
+  const driver = driverFor(connection.card.protocol);
+  if (!driver) return new Refused("address_refused", `No driver serves ${connection.card.protocol}.`);
+  const resolved = resolveHeaders(context, connection, records.credentials);
+  if (resolved instanceof Refused) return resolved;
+
+  const timeout = new AbortController();
+  const expire = () => timeout.abort(new DOMException("The deadline has passed", "TimeoutError"));
+  const timer = setTimeout(expire, terms.deadline - context.now());
+  const { signal } = timeout;
+  const lease = budget.lease(terms.deadline);
+  const gate = new Gate(context, { ...terms, driver, connection, headers: resolved.headers, signal, lease });
+  const session = sessionFor(context, connection, records);
+  try {
+    const handed = { endpoint: connection.card.endpoint, fetch: gate.fetch, signal, now: context.now, session };
+    return { answer: await work(driver, handed), gate, session, secrets: resolved.secrets };
+  } finally {
+    clearTimeout(timer);
+    lease.release();
+  }
+}

@@ -1,0 +1,42 @@
+import { type Context, Hono } from "hono";
+import { hasBody, type Operation } from "#contracts/api/operation";
+import { API_PATH, OPERATIONS, type OperationName } from "#contracts/api/operations";
+import { Refused } from "#contracts/reasons";
+import { isJsonObject, type Json } from "#json/value";
+import type { App } from "../env.ts";
+import { withJsonBody } from "../guards/body.ts";
+import { authenticate } from "../guards/token.ts";
+import { parseInput, problem } from "../problem.ts";
+import { openApiDocument } from "./openapi.ts";
+import { perform } from "./perform.ts";
+
+/** Only a tool's arguments keep their exact digits. Elsewhere `1.0` is just a number. */
+function withPlainNumbers({ arguments: exact, ...rest }: Record<string, Json>): object {
+  return { ...JSON.parse(JSON.stringify(rest)), ...(exact === undefined ? {} : { arguments: exact }) };
+}
+
+async function serve(c: Context<App>, name: OperationName, operation: Operation): Promise<Response> {
+  const caller = await authenticate(c, API_PATH);
+  if (caller instanceof Response) return caller;
+  const run = async (given: Json | Refused) => {
+    if (given instanceof Refused) return problem(given);
+    if (!isJsonObject(given)) return problem({ reason: "invalid_request", detail: "The body must be a JSON object." });
+    // An option such as dryRun must never be dropped because it was put in the wrong place.
+    if (hasBody(operation) && Object.keys(c.req.query()).length > 0) {
+      return problem({ reason: "invalid_request", detail: "This route takes its input in the body, and no query." });
+    }
+    const input = parseInput(operation.input, { ...withPlainNumbers(given), ...c.req.param() });
+    const output = input instanceof Refused ? input : await perform(c, caller, name, input);
+    if (output instanceof Refused) return problem(output);
+    return output instanceof Response ? output : Response.json(output, { headers: { "cache-control": "no-store" } });
+  };
+  return hasBody(operation) ? withJsonBody(c, run) : run({ ...(c.req.query() as Record<string, string>) });
+}
+
+export const api: Hono<App> = new Hono<App>().get("/openapi.json", (c) => c.json(openApiDocument(c.env.PUBLIC_URL)));
+
+for (const [name, operation] of Object.entries(OPERATIONS)) {
+  api.on(operation.method, operation.path.replace(/\{(\w+)\}/g, ":$1"), (c) =>
+    serve(c, name as OperationName, operation),
+  );
+}

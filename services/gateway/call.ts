@@ -1,0 +1,78 @@
+import { randomBytes } from "node:crypto";
+import type { Context } from "hono";
+import { type CallRequest, OUTCOME_KEY, type Outcome } from "#contracts/call";
+import type { Caller } from "#contracts/identity";
+import { explainRefusal, type Refusal, Refused } from "#contracts/reasons";
+import type { CallReply } from "#contracts/runtime";
+import { logFault } from "#log/fault";
+import type { App } from "./env.ts";
+import { askRuntime } from "./runtime.ts";
+
+const TRACEPARENT = /^[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}/;
+
+/** A result that the gateway gives by itself, with the runtime's form of outcome. */
+export function ownResult(status: "denied" | "uncertain", refusal: Refusal, advice: string): Record<string, unknown> {
+  const outcome: Outcome = { status, reason: refusal.reason };
+  const text = `Postern: ${status}. ${explainRefusal(refusal)} ${advice}`;
+  return { content: [{ type: "text", text }], isError: true, _meta: { [OUTCOME_KEY]: outcome } };
+}
+
+/** The tool calls of one HTTP request. Every way in goes through here. */
+export class Calls {
+  readonly #c: Context<App>;
+  readonly #caller: Caller;
+  readonly #scope: string | null;
+  readonly #completedWrites: { execution: string; request: string | null }[] = [];
+
+  constructor(c: Context<App>, caller: Caller, scope: string | null) {
+    this.#c = c;
+    this.#caller = caller;
+    this.#scope = scope;
+  }
+
+  async send(call: CallRequest, from: { request: string | null; traceparent?: unknown }): Promise<CallReply> {
+    const traceparent = String(from.traceparent ?? this.#c.req.header("traceparent"));
+    const trace = TRACEPARENT.exec(traceparent)?.[1] ?? randomBytes(16).toString("hex");
+    const asked = askRuntime(this.#c.env, this.#caller, "agent.call", { ...call, scope: this.#scope, trace }).catch(
+      (error) => {
+        logFault("call", error);
+        return new Refused("interrupted");
+      },
+    );
+    this.#c.executionCtx.waitUntil(asked);
+    const reply = await asked;
+    if (reply instanceof Refused) {
+      // The runtime may have allowed the call before its answer was lost, so this can never be `denied`.
+      const advice =
+        "Send exactly the same call again, with the same key if it had one: a write that already ran is reported as a duplicate.";
+      return {
+        result: JSON.stringify(ownResult("uncertain", reply, advice)),
+        awaitsDelivery: null,
+        outputSchema: null,
+      };
+    }
+    if (reply.awaitsDelivery) this.#completedWrites.push({ execution: reply.awaitsDelivery, request: from.request });
+    return reply;
+  }
+
+  /** The client has given up on a request, so its result will count as lost. */
+  cancelled(request: string): void {
+    this.#report(askRuntime(this.#c.env, this.#caller, "agent.cancelled", { request }));
+  }
+
+  #report(sending: Promise<unknown>): void {
+    this.#c.executionCtx.waitUntil(sending.catch((error) => logFault("delivery", error)));
+  }
+
+  /** Reports completed writes as delivered once the whole response has left for a client that is still there. */
+  deliver(response: Response): Response {
+    const streams = response.headers.get("content-type")?.startsWith("text/event-stream");
+    if (!response.body || (!streams && this.#completedWrites.length === 0)) return response;
+    const flush = () => {
+      if (this.#c.req.raw.signal.aborted) return;
+      for (const write of this.#completedWrites)
+        this.#report(askRuntime(this.#c.env, this.#caller, "agent.delivered", write));
+    };
+    return new Response(response.body.pipeThrough(new TransformStream({ flush })), response);
+  }
+}

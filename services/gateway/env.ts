@@ -1,0 +1,14 @@
+import type { IdentityService } from "#contracts/identity";
+
+export interface Env {
+  IDENTITY: IdentityService;
+  WORKSPACES: DurableObjectNamespace;
+  PUBLIC_URL: string;
+  /** The origins of browser-based clients, joined by commas. */
+  ALLOWED_ORIGINS?: string;
+  GATEWAY_TO_RUNTIME_KEY: string;
+  BROKER_PUBLIC_KEY: string;
+  OPERATOR_TOKEN?: string;
+}
+
+export type App = { Bindings: Env };

@@ -1,0 +1,42 @@
+import type { Context, MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { ByteBudget } from "#budget/budget";
+import { MAX_BYTES_IN_FLIGHT, MAX_REQUEST_BYTES, MAX_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
+import { Refused } from "#contracts/reasons";
+import { NestingError, parseExact } from "#json/parse";
+import type { Json } from "#json/value";
+import type { App } from "../env.ts";
+import { problem } from "../problem.ts";
+
+const budget = new ByteBudget(MAX_BYTES_IN_FLIGHT);
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+
+export const limitBody: MiddlewareHandler<App> = bodyLimit({
+  maxSize: MAX_REQUEST_BYTES,
+  onError: () => problem({ reason: "too_large", detail: `The limit is ${MAX_REQUEST_BYTES / 2 ** 20} MiB.` }),
+});
+
+/** Hands `work` the body as JSON, with every digit kept. Its bytes count against the isolate until `work` ends. */
+export async function withJsonBody(
+  c: Context<App>,
+  work: (body: Json | Refused) => Promise<Response>,
+): Promise<Response> {
+  const lease = budget.lease(Date.now() + MAX_UPSTREAM_TIMEOUT_SECONDS * 1000);
+  try {
+    const bytes = await c.req.arrayBuffer();
+    if (!lease.grow(bytes.byteLength)) return problem({ reason: "overloaded", retryAfterSeconds: 1 });
+    return await work(parseBody(bytes));
+  } finally {
+    lease.release();
+  }
+}
+
+function parseBody(bytes: ArrayBuffer): Json | Refused {
+  try {
+    return bytes.byteLength === 0 ? {} : parseExact(utf8.decode(bytes));
+  } catch (error) {
+    if (error instanceof NestingError) return new Refused("invalid_request", `${error.message}.`);
+    // The parser's own message quotes the body.
+    return new Refused("invalid_request", `The body is not valid ${error instanceof SyntaxError ? "JSON" : "UTF-8"}.`);
+  }
+}

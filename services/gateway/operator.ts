@@ -1,0 +1,78 @@
+import { type Context, Hono } from "hono";
+import type { z } from "zod";
+import { API_PATH } from "#contracts/api/operations";
+import type { Caller } from "#contracts/identity";
+import { type CreatedOrganisation, NewApiToken, NewOrganisation } from "#contracts/operator";
+import { Refused } from "#contracts/reasons";
+import { SANDBOX_TOOLS } from "#drivers/sandbox/tools";
+import { sameSecret } from "#sealing/hash";
+import type { App, Env } from "./env.ts";
+import { withJsonBody } from "./guards/body.ts";
+import { bearerOf } from "./guards/token.ts";
+import { parseInput, problem } from "./problem.ts";
+import { askRuntime, outsideCaller } from "./runtime.ts";
+
+const SANDBOX_CARD = `name: sandbox
+protocol: sandbox
+config: {display_name: Sandbox, description: Synthetic documents and tickets for trying Postern}
+policy: {default_effect: allow}
+`;
+
+/** By the same steps as an admin would take, so the sandbox passes the same checks as any connection. */
+async function addSandbox(env: Env, admin: Caller): Promise<unknown> {
+  const applied = await askRuntime(env, admin, "cards.apply", {
+    files: [{ file: "sandbox", text: SANDBOX_CARD }],
+    dryRun: false,
+  });
+  const found =
+    applied instanceof Refused ? applied : await askRuntime(env, admin, "tools.list", { connection: "sandbox" });
+  if (found instanceof Refused) return found;
+  const tools = found.map(({ name, digest }) => {
+    const { access = "write" } = SANDBOX_TOOLS.find(({ definition }) => definition.name === name) ?? {};
+    return { name, digest, access };
+  });
+  return askRuntime(env, admin, "tools.review", { connection: "sandbox", tools });
+}
+
+async function createOrganisation(env: Env, wanted: NewOrganisation): Promise<CreatedOrganisation | Refused> {
+  const workspace = await env.IDENTITY.createOrganisation(wanted.name);
+  const members = [];
+  for (const { role, ...person } of wanted.members) {
+    const { user, email, name, endpoint } = await env.IDENTITY.addMember({ ...person, workspace: workspace.id });
+    members.push({ user, email, name, endpoint, role });
+  }
+  const caller = outsideCaller(workspace, "operator");
+  const admin = { ...caller, user: members.find(({ role }) => role === "admin")?.user ?? "" };
+  const done = (await askRuntime(env, caller, "workspace.create", { members })) ?? (await addSandbox(env, admin));
+  if (done instanceof Refused) return done;
+  return {
+    workspace: workspace.id,
+    members: members.map(({ user, email, role, endpoint }) => ({
+      user,
+      email,
+      role,
+      mcpUrl: `${env.PUBLIC_URL}/mcp/${endpoint}`,
+    })),
+  };
+}
+
+async function issueApiToken(env: Env, wanted: z.infer<typeof NewApiToken>): Promise<{ token: string } | Refused> {
+  const issued = await env.IDENTITY.issueToken({ ...wanted, path: API_PATH });
+  return issued ? { token: issued.token } : new Refused("not_found", "That user is not a member of that workspace.");
+}
+
+function route<Input>(schema: z.ZodType<Input>, act: (env: Env, input: Input) => Promise<object>) {
+  return async (c: Context<App>): Promise<Response> => {
+    if (!c.env.OPERATOR_TOKEN) return c.notFound();
+    if (!sameSecret(bearerOf(c) ?? "", c.env.OPERATOR_TOKEN)) return problem({ reason: "unauthenticated" });
+    return withJsonBody(c, async (body) => {
+      const input = body instanceof Refused ? body : parseInput(schema, body);
+      const output = input instanceof Refused ? input : await act(c.env, input);
+      return output instanceof Refused ? problem(output) : Response.json(output);
+    });
+  };
+}
+
+export const operator: Hono<App> = new Hono<App>()
+  .post("/organisations", route(NewOrganisation, createOrganisation))
+  .post("/tokens", route(NewApiToken, issueApiToken));

@@ -1,0 +1,32 @@
+import type { Caller, WorkspaceRef } from "#contracts/identity";
+import { MAX_NESTING_LEVELS } from "#contracts/limits";
+import { Refused } from "#contracts/reasons";
+import type { RuntimeInput, RuntimeOperation, RuntimeOutput, RuntimeService } from "#contracts/runtime";
+import { signEnvelope } from "#envelope/envelope";
+import { parseExact } from "#json/parse";
+import type { Env } from "./env.ts";
+
+/** An answer wraps definitions and results that are themselves within the limit. */
+export const ANSWER_LEVELS: number = 2 * MAX_NESTING_LEVELS;
+
+/** Sends the caller's workspace one signed request. */
+export async function askRuntime<Name extends RuntimeOperation>(
+  env: Env,
+  caller: Caller,
+  operation: Name,
+  input: RuntimeInput<Name>,
+): Promise<RuntimeOutput<Name> | Refused> {
+  const body = JSON.stringify({ caller, input });
+  const hop = { from: "gateway", to: "runtime", key: env.GATEWAY_TO_RUNTIME_KEY } as const;
+  const claims = { workspace: caller.workspace.id, user: caller.user, client: caller.client, operation };
+  const workspace = env.WORKSPACES.getByName(caller.workspace.id) as unknown as RuntimeService;
+  const answer = await workspace.handle(await signEnvelope(hop, claims, body), operation, body);
+  if ("json" in answer) return parseExact(answer.json, ANSWER_LEVELS) as RuntimeOutput<Name>;
+  const { reason, detail, ...more } = answer.refusal;
+  return new Refused(reason, detail, more);
+}
+
+/** A caller that holds no member's token, such as the operator or Slack. No member has its name as an id. */
+export function outsideCaller(workspace: WorkspaceRef, name: string): Caller {
+  return { workspace, user: name, endpoint: "", client: name, clientName: name, session: name, channel: name };
+}

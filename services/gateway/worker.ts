@@ -1,0 +1,27 @@
+import { Hono } from "hono";
+import { API_PATH } from "#contracts/api/operations";
+import { OPERATOR_PATH } from "#contracts/operator";
+import { logFault } from "#log/fault";
+import { api } from "./api/routes.ts";
+import type { App } from "./env.ts";
+import { limitBody } from "./guards/body.ts";
+import { checkHostAndOrigin } from "./guards/origin.ts";
+import { mcp } from "./mcp/routes.ts";
+import { operator } from "./operator.ts";
+import { pages } from "./pages.ts";
+import { problem } from "./problem.ts";
+import { slack } from "./slack.ts";
+
+export default new Hono<App>()
+  .use(checkHostAndOrigin, limitBody)
+  .route("/mcp", mcp)
+  .route(API_PATH, api)
+  .route(OPERATOR_PATH, operator)
+  .route("/slack", slack)
+  .route("/", pages)
+  .on("ALL", ["/auth/*", "/.well-known/*"], (c) => c.env.IDENTITY.fetch(c.req.raw))
+  .notFound(() => problem({ reason: "not_found", detail: "There is no such route." }))
+  .onError((error) => {
+    logFault("gateway", error);
+    return problem({ reason: "internal_error" });
+  });

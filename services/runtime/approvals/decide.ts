@@ -1,0 +1,90 @@
+import type { Choice } from "#contracts/api/approvals";
+import { MAX_GRANTS_PER_REQUESTER } from "#contracts/limits";
+import { Refused } from "#contracts/reasons";
+import { randomId } from "#sealing/hash";
+import { findApproval } from "#store/history";
+import type { ApprovalRow } from "#store/rows";
+import { change, type MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+import { notifyOfApproval } from "../notifications/outbox.ts";
+import { aboutBasis } from "./lapse.ts";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** An admin's answer, from the API or from Slack. It runs nothing: the requester sends the call again. */
+export async function decideApproval(
+  context: MemberContext,
+  id: string,
+  choice: Choice,
+): Promise<ApprovalRow | Refused> {
+  const stored = context.state.approvals.get(id) ?? (await findApproval(context.scope, id));
+  if (!stored) return new Refused("not_found", "There is no such approval.");
+  return change(context, (tx, record) => {
+    const { user } = context.member;
+    const approval = tx.state.approvals.get(id) ?? stored;
+    if (approval.user === user) return new Refused("own_request");
+    const refusal = whyClosed(tx, approval) ?? (choice === "always" ? whyNoGrant(tx.state, approval) : null);
+    if (refusal) return refusal;
+
+    const grant = choice === "always" ? saveGrant(tx, approval, user) : undefined;
+    record("approvals.decide", {
+      type: "approval",
+      approval: id,
+      grant,
+      ...aboutBasis(tx.state, approval, { choice }),
+    });
+    const state = choice === "deny" ? "denied" : "allowed";
+    const decided = tx.put("approvals", {
+      ...approval,
+      state,
+      choice,
+      decidedBy: user,
+      decidedAt: tx.now,
+      shown: null,
+      sketch: null,
+    });
+    notifyOfApproval(tx, decided);
+    return decided;
+  });
+}
+
+function whyClosed({ state, now }: Transaction, approval: ApprovalRow): Refused | null {
+  if (approval.decidedBy) {
+    const verb = approval.choice === "deny" ? "denied" : "allowed";
+    return new Refused("not_possible", `It was already ${verb} by ${state.emailOf(approval.decidedBy)}.`);
+  }
+  if (approval.state === "void")
+    return new Refused("not_possible", "It is void, because what it was asked under has changed.");
+  return approval.state === "pending" && now < approval.expiresAt
+    ? null
+    : new Refused("not_possible", "It has expired.");
+}
+
+function whyNoGrant(state: State, approval: ApprovalRow): Refused | null {
+  if (!state.workspace.settings.memory.enabled)
+    return new Refused("not_possible", "Decision memory is off. Allow it once.");
+  if (!approval.grantable) return new Refused("not_possible", "This request can only be allowed once.");
+  const held = [...state.grants.values()].filter(({ user }) => user === approval.user).length;
+  if (held < MAX_GRANTS_PER_REQUESTER) return null;
+  return new Refused(
+    "limit_reached",
+    `A member can hold ${MAX_GRANTS_PER_REQUESTER} standing grants. Revoke one, or allow this once.`,
+  );
+}
+
+function saveGrant(tx: Transaction, approval: ApprovalRow, approver: string): string {
+  const { user, connection, kind, tool, resource, argumentDigest, versions, sketch } = approval;
+  const grant = tx.put("grants", {
+    ...{ user, connection, kind, tool, resource, argumentDigest, versions, sketch },
+    id: randomId("grt"),
+    approval: approval.id,
+    approver,
+    createdAt: tx.now,
+    expiresAt: tx.now + tx.state.workspace.settings.memory.days * DAY_MS,
+    uses: 0,
+    lastUsedAt: null,
+  });
+  tx.wake(grant.expiresAt);
+  return grant.id;
+}

@@ -1,0 +1,51 @@
+import type { ApprovalView } from "#contracts/api/approvals";
+import { Refused } from "#contracts/reasons";
+import { findApproval } from "#store/history";
+import type { ApprovalRow } from "#store/rows";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import { decideApproval } from "./decide.ts";
+import { aboutBasis } from "./lapse.ts";
+import { approvalViews, grantView } from "./views.ts";
+
+function maySee({ member }: MemberContext, approval: ApprovalRow): boolean {
+  return member.role === "admin" || approval.user === member.user;
+}
+
+async function viewOf(context: MemberContext, approval: ApprovalRow | undefined): Promise<ApprovalView | Refused> {
+  const [view] = await approvalViews(context, context.state, approval && maySee(context, approval) ? [approval] : []);
+  return view ?? new Refused("not_found", "There is no such approval.");
+}
+
+export const approvalHandlers: Handlers<`approvals.${"list" | "get" | "decide"}` | `grants.${"list" | "revoke"}`> = {
+  "approvals.list"(context) {
+    const pending = [...context.state.approvals.values()]
+      .filter(
+        (approval) => approval.state === "pending" && context.now() < approval.expiresAt && maySee(context, approval),
+      )
+      .sort((a, b) => a.createdAt - b.createdAt);
+    return approvalViews(context, context.state, pending);
+  },
+
+  "approvals.get": async (context, { id }) => viewOf(context, await findApproval(context.scope, id)),
+
+  async "approvals.decide"(context, { id, choice }) {
+    const decided = await decideApproval(context, id, choice);
+    return decided instanceof Refused ? decided : viewOf(context, decided);
+  },
+
+  "grants.list": ({ state, now }) =>
+    [...state.grants.values()]
+      .filter(({ expiresAt }) => now() < expiresAt)
+      .sort((a, b) => a.createdAt - b.createdAt)
+      .map((grant) => grantView(state, grant)),
+
+  "grants.revoke": (context, { id }) =>
+    change(context, (tx, record) => {
+      const grant = tx.state.grants.get(id);
+      if (!grant) return new Refused("not_found", "No such grant is in force.");
+      record("grants.revoke", { type: "approval", grant: id, ...aboutBasis(tx.state, grant, {}) });
+      tx.remove("grants", grant);
+      tx.raiseEpoch();
+      return grantView(tx.state, grant);
+    }),
+};

@@ -1,0 +1,42 @@
+import type { WorkspaceRef } from "#contracts/identity";
+import { logFault } from "#log/fault";
+import { Keyring } from "#sealing/keyring";
+import { scopeOf } from "#store/scope";
+import { endLapsed } from "./approvals/lapse.ts";
+import { RefusalAllowance } from "./audit/refusals.ts";
+import { Documents } from "./catalogue/documents.ts";
+import type { Services } from "./context.ts";
+import type { Env } from "./env.ts";
+import { Ledger } from "./ledger/ledger.ts";
+import { deliverDue } from "./notifications/deliver.ts";
+import { Alarm } from "./upkeep/alarm.ts";
+import { Turns } from "./upkeep/turns.ts";
+import { sweep } from "./upkeep/upkeep.ts";
+
+/** Wires one workspace's parts together. */
+export function assemble(env: Env, object: DurableObjectState, workspace: WorkspaceRef, now: () => number): Services {
+  const scope = scopeOf(env, workspace);
+  const alarm = new Alarm(object.storage);
+  const background: Services["background"] = (what, work) =>
+    object.waitUntil(work.catch((error) => logFault(what, error)));
+  const ledger: Ledger = new Ledger(scope, now, {
+    afterReconfiguring: endLapsed,
+    armAlarm: (time) => alarm.arm(time),
+    afterLoad: () => background("sweep", ledger.commit(sweep)),
+    afterCommit: (tables) => tables.has("outbox") && background("notifications", deliverDue(services)),
+  });
+  const services: Services = {
+    env,
+    workspace,
+    scope,
+    ledger,
+    alarm,
+    now,
+    background,
+    keyring: new Keyring(env.RUNTIME_KEYRING),
+    documents: new Documents(scope),
+    refusals: new RefusalAllowance(),
+    turns: new Turns(),
+  };
+  return services;
+}

@@ -1,0 +1,129 @@
+import { versionsOf } from "#access/access";
+import type { AuditEvent } from "#contracts/audit";
+import { intentOf } from "#contracts/broker";
+import { type Status, sameVersions } from "#contracts/call";
+import { Refused } from "#contracts/reasons";
+import { randomKey } from "#sealing/hash";
+import { newExecutionId } from "#store/execution-id";
+import type { ApprovalRow, ExecutionRow } from "#store/rows";
+import { type Authority, authorise, spend } from "../approvals/authorise.ts";
+import { openApproval } from "../approvals/request.ts";
+import type { Context } from "../context.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+import { overdueAt } from "./close.ts";
+import { findEarlier, isSameCall } from "./duplicates.ts";
+import type { Cleared, Examined } from "./examine.ts";
+
+/** A call that goes no further. Nothing was sent. */
+export interface Stop {
+  status: Exclude<Status, "completed" | "not_sent" | "uncertain">;
+  refusal?: Refused;
+  earlier?: ExecutionRow | undefined;
+  approval?: ApprovalRow;
+  connection?: string | undefined;
+}
+
+/** A call that is allowed and on record. */
+export interface Intent {
+  execution: ExecutionRow;
+  cleared: Cleared;
+  about: Partial<AuditEvent>;
+  /** What the broker must present for the intent to match. */
+  sealed: { salt: string; session: string; channel: string; arguments: string };
+}
+
+/** The decision itself, in audit order. One transaction spends any approval, opens the execution and records it. */
+export function admit(context: Context, tx: Transaction, call: Examined): Intent | Stop {
+  const decided = decideInOrder(context, tx, call);
+  if (!("status" in decided)) return decided;
+  const { status, refusal, earlier, approval } = decided;
+  const asks = status === "approval_required";
+  const event: AuditEvent = {
+    type: "decision",
+    ...call.about,
+    decision: asks ? "ask" : "deny",
+    status,
+    reason: refusal?.reason,
+    approval: approval?.id,
+    detail: earlier && { repeats: earlier.id },
+  };
+  // The row that opens an approval is always kept, since the approval's record starts with it.
+  if (tx.changes.length > 0) tx.audit(event);
+  else context.refusals.record(tx, event);
+  return decided;
+}
+
+function decideInOrder(context: Context, tx: Transaction, call: Examined): Intent | Stop {
+  const { user } = context.caller;
+  if (!tx.state.members.get(user)?.active) return { status: "denied", refusal: new Refused("not_a_member") };
+  const earlier = findEarlier(tx, user, call);
+  const stop = (status: Stop["status"], refusal: Refused): Stop => ({
+    status,
+    refusal,
+    earlier,
+    connection: call.about.connection,
+  });
+
+  const { verdict } = call;
+  if (verdict instanceof Refused)
+    return stop(verdict.reason === "sign_in_needed" ? "auth_required" : "denied", verdict);
+  if (!stillStands(tx, verdict)) return stop("conflict", new Refused("changed_meanwhile"));
+  if (earlier) {
+    const sameCredential = call.keyDigest === null || earlier.versions.credential === verdict.versions.credential;
+    if (isSameCall(earlier, verdict.subject) && sameCredential) return { status: "duplicate", earlier };
+    const byKey = call.keyDigest !== null && earlier.keyDigest === call.keyDigest;
+    return stop("conflict", new Refused(byKey ? "key_reused" : "approval_invalid"));
+  }
+
+  let authority: Authority | null = null;
+  if (verdict.ask) {
+    const answer = authorise(tx, call, verdict, verdict.ask) ?? openApproval(context, tx, call, verdict, verdict.ask);
+    if ("status" in answer) return answer;
+    authority = answer;
+  }
+  const limited = tx.state.rates.check({ ...verdict.subject, createdAt: tx.now });
+  return limited ? stop("denied", limited) : recordIntent(context, tx, call, verdict, authority);
+}
+
+function stillStands({ state }: Transaction, { subject, versions, evaluator, records: then }: Cleared): boolean {
+  const records = state.recordsOf(subject.user, subject);
+  if (!records || state.integration("evaluator")?.ciphertext !== evaluator) return false;
+  const sameTool = records.tool.offered && records.tool.digest === then.tool.digest;
+  return sameTool && sameVersions(versionsOf(records), versions);
+}
+
+function recordIntent(
+  context: Context,
+  tx: Transaction,
+  call: Examined,
+  cleared: Cleared,
+  authority: Authority | null,
+): Intent {
+  const { client, session, channel } = context.caller;
+  const sealed = { salt: randomKey(), session, channel, arguments: JSON.stringify(call.request.arguments) };
+  const execution = tx.put("executions", {
+    ...cleared.subject,
+    id: newExecutionId(tx.now),
+    client,
+    resource: cleared.resource,
+    versions: cleared.versions,
+    access: cleared.review.access,
+    status: "running",
+    keyDigest: call.keyDigest,
+    intent: intentOf(sealed),
+    dispatch: 1,
+    epoch: tx.state.workspace.epoch,
+    approval: authority?.approval?.id ?? null,
+    grant: authority?.grant?.id ?? null,
+    trace: call.request.trace,
+    createdAt: tx.now,
+    deadline: tx.now + Math.ceil(cleared.records.connection.card.endpoint.http_timeout * 1000),
+    holdUntil: Number.MAX_SAFE_INTEGER,
+  });
+  if (authority) spend(tx, authority, execution);
+  tx.state.rates.count(execution);
+  tx.wake(overdueAt(execution));
+  const ids = { execution: execution.id, approval: authority?.approval?.id, grant: authority?.grant?.id };
+  tx.audit({ type: "decision", ...call.about, decision: "allow", ...ids });
+  return { execution, cleared, about: call.about, sealed };
+}

@@ -1,0 +1,30 @@
+import { LRUCache } from "lru-cache";
+import type { RuntimeInput } from "#contracts/runtime";
+import { sha256Hex } from "#sealing/hash";
+import type { Context } from "../context.ts";
+import { windowsOf } from "./close.ts";
+
+/** A cancellation can overtake the decision on its call. */
+const DECISION_MS = 60_000;
+
+/** When each request was cancelled. A 2025-era client that gives up says so, and leaves its stream open. */
+const cancelled = new LRUCache<string, number>({ max: 10_000 });
+
+const keyOf = ({ caller }: Context, request: string) => sha256Hex(JSON.stringify([caller.session, request]));
+
+export function markCancelled(context: Context, { request }: RuntimeInput<"agent.cancelled">): null {
+  cancelled.set(keyOf(context, request), context.now());
+  return null;
+}
+
+/** Shortens a completed write's duplicate window, now that its caller has the result. */
+export function markDelivered(context: Context, input: RuntimeInput<"agent.delivered">): Promise<null> {
+  const cancelledAt = input.request === null ? undefined : cancelled.get(keyOf(context, input.request));
+  return context.ledger.commit((tx) => {
+    const execution = tx.state.executions.get(input.execution);
+    if (execution?.user !== context.caller.user || execution.status !== "completed") return null;
+    if (cancelledAt !== undefined && cancelledAt > execution.createdAt - DECISION_MS) return null;
+    tx.put("executions", { ...execution, holdUntil: tx.now + windowsOf(tx.state, execution).delivered_seconds * 1000 });
+    return null;
+  });
+}

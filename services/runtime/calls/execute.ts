@@ -1,0 +1,82 @@
+import type { DispatchReply } from "#contracts/broker";
+import { type Refusal, Refused } from "#contracts/reasons";
+import { logFault } from "#log/fault";
+import { claimUnsent } from "#store/claims";
+import type { ExecutionRow } from "#store/rows";
+import { askBroker } from "../broker.ts";
+import { discoverSoon } from "../catalogue/schedule.ts";
+import type { Context } from "../context.ts";
+import { OUTCOME_TRIES } from "../ledger/ledger.ts";
+import type { Intent } from "./admit.ts";
+import { checkReply, type Ending } from "./check-reply.ts";
+import { close, redispatch } from "./close.ts";
+
+/** How long after the deadline the runtime still waits for the broker's own report of a timeout. */
+const BROKER_GRACE_MS = 2000;
+/** How long a caller waits for the outcome to be stored. Storing goes on after that. */
+const OUTCOME_WAIT_MS = 5000;
+
+async function within<Value>(milliseconds: number, work: Promise<Value>): Promise<Value | undefined> {
+  const { promise: expired, resolve } = Promise.withResolvers<undefined>();
+  const timer = setTimeout(resolve, milliseconds, undefined);
+  try {
+    return await Promise.race([work, expired]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Has the broker send an allowed call, and answers only once its outcome is on record. */
+export async function execute(context: Context, intent: Intent): Promise<Ending> {
+  const record = (ending: Ending) =>
+    context.ledger.commit((tx) => close(tx, intent.execution, ending, intent.about), OUTCOME_TRIES);
+  const ending = await send(context, intent, intent.execution, record);
+  const recorded = record(ending).then(() => ending);
+  context.background("outcome", recorded);
+  const stored = await within(
+    OUTCOME_WAIT_MS,
+    recorded.catch(() => undefined),
+  );
+  return stored ?? { status: "uncertain", refusal: new Refused("interrupted") };
+}
+
+async function send(
+  context: Context,
+  intent: Intent,
+  execution: ExecutionRow,
+  record: (late: Ending) => Promise<void>,
+): Promise<Ending> {
+  const { id, dispatch, access, user, client, deadline } = execution;
+  const as = { user, client, role: intent.cleared.records.member.role };
+  const request = { execution: id, dispatch, access, ...intent.sealed };
+  const asked = askBroker(context, "dispatch", as, request).catch((error): DispatchReply => {
+    logFault("dispatch", error);
+    return { sent: false, claimed: false, refusal: { reason: "interrupted" } };
+  });
+
+  const answer = await within(deadline + BROKER_GRACE_MS - context.now(), asked);
+  if (!answer) {
+    const late = asked.then(async (reply) => reply.sent && record(await checkReply(context, intent, reply.reply)));
+    context.background("late outcome", late);
+    return unlessClaimed(context, execution, { reason: "timeout" });
+  }
+  if (!answer.sent) {
+    return answer.claimed
+      ? { status: "not_sent", refusal: answer.refusal }
+      : unlessClaimed(context, execution, answer.refusal);
+  }
+
+  if (answer.reply.listChanged) discoverSoon(context, execution.connection);
+  if (answer.reply.kind === "session_expired" && access === "read" && dispatch === 1) {
+    const second = await context.ledger.commit((tx) => redispatch(tx, id, intent.about)).catch(() => undefined);
+    if (second) return send(context, intent, second, record);
+  }
+  return checkReply(context, intent, answer.reply);
+}
+
+/** A broker may still be at work on it, so "not sent" is certain only once the runtime holds the claim itself. */
+async function unlessClaimed(context: Context, execution: ExecutionRow, refusal: Refusal): Promise<Ending> {
+  const of = { execution: execution.id, dispatch: execution.dispatch, intent: execution.intent };
+  const won = await claimUnsent(context.scope, of).catch(() => false);
+  return { status: won ? "not_sent" : "uncertain", refusal };
+}

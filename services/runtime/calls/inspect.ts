@@ -1,0 +1,39 @@
+import { type CallRecords, checkResource, factsOf, type Source } from "#access/access";
+import type { Decision } from "#contracts/policy";
+import { Refused } from "#contracts/reasons";
+import type { Json } from "#json/value";
+import { decide } from "#policy/decide";
+import { findSecretIn } from "#scan/secrets";
+import type { Review } from "#store/schema";
+import type { Validators } from "../catalogue/validators.ts";
+import { layersOf } from "../policy/layers.ts";
+
+export interface Inspection {
+  /** Why the arguments are refused, whatever policy says. */
+  refusal: Refused | null;
+  resource: string | null;
+  decision: Decision;
+}
+
+/** Judges a call's arguments and asks policy. A real call and an explanation both come through here. */
+export function inspect(
+  records: CallRecords,
+  review: Review,
+  validators: Validators,
+  call: { source: Source; arguments: Json; now: number },
+): Inspection {
+  const { resource, allowed } = checkResource(review, call.arguments);
+  const facts = factsOf(records.member, call.source, records.tool, review.access, call.now);
+  const layers = layersOf(records.workspace.policy, records.connection.card.policy);
+  const decision = decide(layers, { ...facts, resource, arguments: call.arguments });
+  return { resource, decision, refusal: checkArguments(review, validators, call.arguments, allowed) };
+}
+
+function checkArguments(review: Review, validators: Validators, args: Json, resourceAllowed: boolean): Refused | null {
+  const violation = validators.input.validate(args);
+  if (violation)
+    return new Refused("invalid_arguments", `At ${violation.path || "the top level"}: ${violation.message}`);
+  if (!resourceAllowed) return new Refused("resource_not_allowed");
+  const format = findSecretIn(args, review.exempt_format);
+  return format ? new Refused("secret_in_arguments", `It has the format ${format}.`) : null;
+}

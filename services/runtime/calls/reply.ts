@@ -1,0 +1,79 @@
+import { secretNeeds } from "#access/secrets";
+import { OUTCOME_KEY, type Outcome } from "#contracts/call";
+import { explainRefusal } from "#contracts/reasons";
+import type { CallReply } from "#contracts/runtime";
+import { isJsonObject, type JsonObject } from "#json/value";
+import type { Services } from "../context.ts";
+import { approvalLink, signInLink } from "../links.ts";
+import type { Intent, Stop } from "./admit.ts";
+import type { Ending } from "./check-reply.ts";
+
+// What a model reads when a call does not complete: what happened, and what to do next.
+
+const REPEAT_ON_PURPOSE = "To repeat it on purpose, use postern_call_tool with a new idempotencyKey.";
+
+function resultText(outcome: Outcome, upstream: JsonObject, sentences: (string | false | undefined)[]): string {
+  const _meta = { ...(isJsonObject(upstream._meta) ? upstream._meta : {}), [OUTCOME_KEY]: outcome };
+  if (outcome.status === "completed") return JSON.stringify({ ...upstream, _meta });
+  const text = `Postern: ${outcome.status}. ${sentences.filter(Boolean).join(" ")}`;
+  const content = [...(Array.isArray(upstream.content) ? upstream.content : []), { type: "text", text }];
+  return JSON.stringify({ ...upstream, content, isError: true, _meta });
+}
+
+export function replyToStop({ env }: Services, { status, refusal, earlier, approval, connection }: Stop): CallReply {
+  const outcome: Outcome = {
+    status,
+    reason: refusal?.reason,
+    retryAfterSeconds: refusal?.retryAfterSeconds,
+    executionId: earlier?.id,
+    earlierStatus: earlier?.status,
+    approvalId: approval?.id,
+    expiresAt: approval && new Date(approval.expiresAt).toISOString(),
+  };
+  const sentences = [refusal && explainRefusal(refusal)];
+  if (status === "auth_required" && connection) {
+    outcome.url = signInLink(env, connection);
+    sentences.push(`Ask the user to open ${outcome.url}, then send the call again.`);
+  } else if (status === "approval_required" && approval) {
+    outcome.url = approvalLink(env, approval.id);
+    const control = approval.keyDigest === null ? "" : `, with the same idempotencyKey and approvalId ${approval.id},`;
+    sentences.push(
+      `Another admin must approve request ${approval.id} at ${outcome.url}.`,
+      `Once they have, send exactly the same call again${control} before ${outcome.expiresAt}.`,
+    );
+  } else if (refusal?.reason === "changed_meanwhile") sentences.push("Send it again to have it decided afresh.");
+  else if (refusal?.reason === "key_reused") sentences.push("Use a new key for a new call.");
+
+  if (earlier) {
+    const which = status === "duplicate" ? "The same call was already allowed as" : "An earlier call ran as";
+    sentences.push(`${which} execution ${earlier.id}, whose status is ${earlier.status}.`);
+    if (earlier.status === "uncertain") sentences.push("Check at the provider whether it took effect.");
+  }
+  sentences.push("Nothing was sent for this request.", status === "duplicate" ? REPEAT_ON_PURPOSE : undefined);
+  return { result: resultText(outcome, {}, sentences), awaitsDelivery: null, outputSchema: null };
+}
+
+export function replyToEnding({ env }: Services, { execution, cleared }: Intent, ending: Ending): CallReply {
+  const { status, refusal, httpStatus } = ending;
+  const outcome: Outcome = { status, reason: refusal?.reason, executionId: execution.id };
+  const isWrite = execution.access === "write";
+  const sentences = [refusal && explainRefusal(refusal), httpStatus ? `It answered HTTP ${httpStatus}.` : undefined];
+  if (httpStatus === 401) {
+    outcome.url = signInLink(env, execution.connection);
+    const own = secretNeeds(cleared.records.connection.card).some(({ perUser }) => perUser);
+    sentences.push(`${own ? "The user must sign in again" : "An admin must renew the credential"}: ${outcome.url}`);
+  }
+  if (status === "not_sent") sentences.push("The call was not sent. It is safe to send it again, with the same key.");
+  else if (!isWrite) sentences.push("This is a read, so a new request is safe.");
+  else {
+    sentences.push(
+      `The action may have happened (execution ${execution.id}), and Postern will not retry it.`,
+      "Check at the provider first: sending it again with a new idempotencyKey may repeat the action.",
+    );
+  }
+  return {
+    result: resultText(outcome, ending.result ?? {}, sentences),
+    awaitsDelivery: isWrite && status === "completed" ? execution.id : null,
+    outputSchema: cleared.validators.outputRoot,
+  };
+}

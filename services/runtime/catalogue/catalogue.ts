@@ -1,0 +1,46 @@
+import type { ToolRow } from "#store/rows";
+
+const keyOf = (kind: string, name: string) => `${kind}/${name}`;
+
+/** Every capability that the workspace knows of, without its definition. */
+export class Catalogue {
+  readonly #byConnection = new Map<string, Map<string, ToolRow>>();
+  readonly #byAlias = new Map<string, ToolRow>();
+  #sorted: ToolRow[] | undefined;
+
+  get size(): number {
+    return this.#byAlias.size;
+  }
+
+  get(connection: string, kind: string, name: string): ToolRow | undefined {
+    return this.#byConnection.get(connection)?.get(keyOf(kind, name));
+  }
+
+  /** A tool by its name on a connection's URL, or on a personal URL when `scope` is null. */
+  find(scope: string | null, name: string): ToolRow | undefined {
+    return scope === null ? this.#byAlias.get(name) : this.get(scope, "tool", name);
+  }
+
+  of(connection: string): ToolRow[] {
+    return [...(this.#byConnection.get(connection)?.values() ?? [])];
+  }
+
+  /** In alias order. It is the same array until something changes, so it can key a cache. */
+  sorted(): readonly ToolRow[] {
+    this.#sorted ??= [...this.#byAlias.values()].sort((a, b) => (a.alias < b.alias ? -1 : 1));
+    return this.#sorted;
+  }
+
+  apply(row: ToolRow, remove: boolean): void {
+    const tools = this.#byConnection.get(row.connection) ?? new Map<string, ToolRow>();
+    this.#byConnection.set(row.connection, tools);
+    this.#sorted = undefined;
+    if (remove) {
+      tools.delete(keyOf(row.kind, row.name));
+      this.#byAlias.delete(row.alias);
+    } else {
+      tools.set(keyOf(row.kind, row.name), row);
+      this.#byAlias.set(row.alias, row);
+    }
+  }
+}

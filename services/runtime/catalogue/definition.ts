@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { MAX_DEFINITION_BYTES, MAX_NESTING_LEVELS, MAX_TOOL_NAME_CHARS } from "#contracts/limits";
+import type { Capability } from "#drivers/driver";
+import { canonicalJson } from "#json/canonical";
+import { NestingError, parseExact } from "#json/parse";
+import { isJsonObject, type JsonObject, member } from "#json/value";
+import { sha256Hex } from "#sealing/hash";
+import type { ToolRow } from "#store/rows";
+import { whyUnsupported } from "./validators.ts";
+
+/** What a digest covers. Nothing else of a definition is kept, so nothing unreviewed can reach a client. */
+const PINNED_FIELDS = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
+const SUMMARY_CHARS = 200;
+
+const Schema = z.custom<JsonObject>(isJsonObject, "must be an object");
+const Hint = z.boolean().nullish();
+
+/** Clients refuse a whole list for one tool of the wrong shape. */
+const Shape = z.object({
+  name: z
+    .string()
+    .min(1)
+    .max(MAX_TOOL_NAME_CHARS)
+    .regex(/^\P{C}*$/u, "must hold no control or invisible character"),
+  title: z.string().nullish(),
+  description: z.string().nullish(),
+  inputSchema: Schema,
+  outputSchema: Schema.nullish(),
+  annotations: z
+    .object({
+      title: z.string().nullish(),
+      readOnlyHint: Hint,
+      destructiveHint: Hint,
+      idempotentHint: Hint,
+      openWorldHint: Hint,
+    })
+    .nullish(),
+});
+
+export interface Discovered extends Pick<ToolRow, "kind" | "name" | "digest" | "summary" | "hint"> {
+  definition: JsonObject;
+}
+
+export function digestOf(document: JsonObject): string {
+  return `v1:${sha256Hex(canonicalJson(document))}`;
+}
+
+/** A capability as it is stored and reviewed, or the reason why it cannot be. */
+export function readDefinition({ kind, name, definition: text }: Capability): Discovered | { reason: string } {
+  if (Buffer.byteLength(text) > MAX_DEFINITION_BYTES) {
+    return { reason: `Its definition is over ${MAX_DEFINITION_BYTES / 1024} KiB.` };
+  }
+  let whole: unknown;
+  try {
+    whole = parseExact(text);
+  } catch (error) {
+    if (error instanceof NestingError) return { reason: `Its definition is over ${MAX_NESTING_LEVELS} levels deep.` };
+    throw error;
+  }
+  const shape = Shape.safeParse(whole);
+  if (!shape.success || !isJsonObject(whole)) {
+    const [issue] = shape.error?.issues ?? [];
+    return { reason: `Its definition is malformed at ${issue?.path.join(".")}: ${issue?.message}` };
+  }
+  const definition = Object.fromEntries(
+    Object.entries(whole).filter(([field, value]) => PINNED_FIELDS.includes(field) && value !== null),
+  );
+  const { description, title, annotations } = shape.data;
+  const summary = (description || title || "").replace(/\s+/g, " ").trim().slice(0, SUMMARY_CHARS).toWellFormed();
+  const readOnly = annotations?.readOnlyHint ?? null;
+  const hint = readOnly === null ? null : readOnly ? "read" : "write";
+  return { kind, name, definition, digest: digestOf(definition), summary, hint };
+}
+
+export function unsupportedOf({ definition }: Discovered): string | null {
+  return whyUnsupported({ input: member(definition, "inputSchema"), output: member(definition, "outputSchema") });
+}

@@ -1,0 +1,84 @@
+import type { DiscoveryReport } from "#contracts/api/connections";
+import type { AuditEvent } from "#contracts/audit";
+import { MAX_TOOL_NAME_CHARS } from "#contracts/limits";
+import { REASONS } from "#contracts/reasons";
+import type { Listing } from "#drivers/driver";
+import { logFault } from "#log/fault";
+import { storeDocuments } from "#store/documents";
+import type { ConnectionRow, MemberRow } from "#store/rows";
+import { askBroker } from "../broker.ts";
+import { actor, type Context, type Services } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { readDefinition, unsupportedOf } from "./definition.ts";
+import { type Findings, failedReport, reconcile } from "./reconcile.ts";
+
+const DOCUMENTS_PER_WRITE = 200;
+
+export function discoveryTurn(connection: string): string {
+  return `discover ${connection}`;
+}
+
+/** Discovers on an admin's behalf. Their own account becomes the reference, where the card has per-user credentials. */
+export function discoverAs(context: Context & { member: MemberRow }, name: string): Promise<DiscoveryReport> {
+  return discover(context, name, actor(context));
+}
+
+/** One at a time per connection, so that an older listing never overwrites a newer one. */
+export function discover(services: Services, name: string, by?: Partial<AuditEvent>): Promise<DiscoveryReport> {
+  return services.turns.take(discoveryTurn(name), async () => {
+    const state = await services.ledger.read();
+    const connection = state.connections.get(name);
+    if (!connection) return failedReport(name, "The connection has been removed.");
+    const user = referenceAccount(state, connection, by?.user);
+    const listing = connection.card.enabled
+      ? await list(services, connection, user)
+      : { capabilities: [], skipped: [], problem: REASONS.connection_disabled[1] };
+    const findings = await examineListing(services, state, connection, listing);
+    return services.ledger.commit((tx) => reconcile(tx, connection, { ...findings, user }, by));
+  });
+}
+
+/** The admin who asks, unless they have no account of their own there and the last one does. */
+function referenceAccount(state: State, { name, discovery }: ConnectionRow, asker: string | undefined): string {
+  const hasAccount = (user: string) => state.credentials(name, user).some((row) => row.user === user);
+  return asker !== undefined && (hasAccount(asker) || !hasAccount(discovery.user)) ? asker : discovery.user;
+}
+
+function list(services: Services, connection: ConnectionRow, user: string): Promise<Listing> {
+  const as = { user, client: "discovery", role: "admin" };
+  return askBroker(services, "discover", as, { connection: connection.name }).catch((error) => {
+    logFault("discovery", error);
+    return { capabilities: [], skipped: [], problem: REASONS.internal_error[1] };
+  });
+}
+
+/** The slow part, outside the audit order: digests, validators, and storing the definitions that are new. */
+async function examineListing(
+  { scope, now }: Services,
+  state: State,
+  connection: ConnectionRow,
+  listing: Listing,
+): Promise<Omit<Findings, "user">> {
+  const wanted = ({ name }: { name: string }) => connection.card.config.tools?.includes(name) ?? true;
+  const skipped = listing.skipped.filter(wanted);
+  const tools: Findings["tools"] = [];
+  const fresh = new Map<string, string>();
+  for (const capability of listing.capabilities.filter(wanted)) {
+    const read = readDefinition(capability);
+    if ("reason" in read) {
+      skipped.push({ name: capability.name, reason: read.reason });
+      continue;
+    }
+    const { definition, ...found } = read;
+    const known = state.catalogue.get(connection.name, found.kind, found.name);
+    const unchanged = known?.digest === found.digest;
+    tools.push({ ...found, unsupported: unchanged ? known.unsupported : unsupportedOf(read) });
+    if (!unchanged) fresh.set(found.digest, JSON.stringify(definition));
+    if (fresh.size < DOCUMENTS_PER_WRITE) continue;
+    await storeDocuments(scope, fresh, now());
+    fresh.clear();
+  }
+  await storeDocuments(scope, fresh, now());
+  const clipped = skipped.map(({ name, reason }) => ({ name: name.slice(0, MAX_TOOL_NAME_CHARS), reason }));
+  return { tools, skipped: clipped, problem: listing.problem };
+}

@@ -1,0 +1,82 @@
+import { LRUCache } from "lru-cache";
+import { signedSchemas } from "#access/tool-state";
+import { MAX_NESTING_LEVELS } from "#contracts/limits";
+import { parseExact } from "#json/parse";
+import type { JsonObject } from "#json/value";
+import { readDocuments } from "#store/documents";
+import type { ToolRow } from "#store/rows";
+import type { Scope } from "#store/scope";
+import { compileValidators, type Schemas, type Validators } from "./validators.ts";
+
+export interface Document {
+  value: JsonObject;
+  chars: number;
+}
+
+// One cache for the isolate, whatever number of workspaces it holds. Keys start with the workspace.
+const documents = new LRUCache<string, Document>({ maxSize: 6_000_000, sizeCalculation: ({ chars }) => chars });
+const validators = new LRUCache<string, Validators>({ maxSize: 2_000_000 });
+
+/** Definitions and signed schemas, loaded on demand. They are named by their content, so never stale. */
+export class Documents {
+  readonly #scope: Scope;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** Reads whatever is not cached in one query, and returns a way to look each of them up. */
+  async load(digests: string[]): Promise<(digest: string) => Document | undefined> {
+    const keyOf = (digest: string) => `${this.#scope.workspace} ${digest}`;
+    const found = new Map(digests.map((digest) => [digest, documents.get(keyOf(digest))]));
+    const missing = [...found.keys()].filter((digest) => !found.get(digest));
+    for (const [digest, body] of missing.length > 0 ? await readDocuments(this.#scope, missing) : []) {
+      const document = { value: parseExact(body, MAX_NESTING_LEVELS + 1) as JsonObject, chars: body.length };
+      documents.set(keyOf(digest), document);
+      found.set(digest, document);
+    }
+    return (digest) => found.get(digest);
+  }
+
+  /** Each tool's definition as last discovered, with the schemas that are enforced for it. */
+  async describe(tools: readonly ToolRow[]): Promise<Described[]> {
+    const lookUp = await this.load(tools.flatMap((tool) => [tool.digest, signedSchemas(tool) ?? []].flat()));
+    const need = (digest: string) => {
+      const document = lookUp(digest);
+      if (!document) throw new Error("A stored definition is missing");
+      return document;
+    };
+    return tools.map((tool) => {
+      const { value: definition, chars } = need(tool.digest);
+      const signedDigest = signedSchemas(tool);
+      const signed = signedDigest === null ? undefined : need(signedDigest);
+      const input = signed?.value.input ?? definition.inputSchema;
+      const output = signed?.value.output ?? definition.outputSchema;
+      return { tool, definition, schemas: { input, output }, chars: chars + (signed?.chars ?? 0) };
+    });
+  }
+
+  async describeOne(tool: ToolRow): Promise<Described> {
+    const [described] = await this.describe([tool]);
+    if (!described) throw new Error("A stored definition is missing");
+    return described;
+  }
+
+  async validatorsOf(tool: ToolRow): Promise<Validators> {
+    const key = `${this.#scope.workspace} ${tool.digest} ${signedSchemas(tool)}`;
+    const known = validators.get(key);
+    if (known) return known;
+    const { schemas, chars } = await this.describeOne(tool);
+    const compiled = compileValidators(schemas);
+    if ("unsupported" in compiled) throw new Error("An active tool's schema does not compile");
+    validators.set(key, compiled, { size: chars });
+    return compiled;
+  }
+}
+
+export interface Described {
+  tool: ToolRow;
+  definition: JsonObject;
+  schemas: Schemas;
+  chars: number;
+}

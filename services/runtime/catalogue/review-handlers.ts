@@ -1,0 +1,137 @@
+import { isOffered, signedSchemas } from "#access/tool-state";
+import type { Input } from "#contracts/api/operations";
+import { Refused } from "#contracts/reasons";
+import { type PinnedReview, ReviewSettings } from "#contracts/review";
+import type { Json } from "#json/value";
+import { pathInSchema } from "#policy/path";
+import { storeDocuments } from "#store/documents";
+import type { ConnectionRow, ToolRow } from "#store/rows";
+import { openValidator } from "#validator/signed";
+import { findConnection } from "../connections/find.ts";
+import { change, type Handlers } from "../context.ts";
+import { unifiedDiff } from "../diff.ts";
+import type { State } from "../ledger/state.ts";
+import { digestOf } from "./definition.ts";
+import { isInForce, pinOf, whyNotAReview } from "./reviews.ts";
+import { whyUnsupported } from "./validators.ts";
+import { proposeShown, toolView } from "./views.ts";
+
+type Found = { connection: ConnectionRow; tool: ToolRow };
+type Asked = Input<"tools.review">["tools"][number];
+
+function findTool(state: State, of: { connection: string; tool: string }): Found | Refused {
+  const connection = findConnection(state, of.connection);
+  if (connection instanceof Refused) return connection;
+  const tool = state.catalogue.find(connection.name, of.tool);
+  return tool ? { connection, tool } : new Refused("not_found", `${connection.name} has no tool named ${of.tool}.`);
+}
+
+function pinnedByCard({ connection, tool }: Found): Refused | null {
+  const detail = `The card pins the review of ${tool.name}. Change it under reviews, and apply the card.`;
+  return pinOf(connection, tool.name) ? new Refused("not_possible", detail) : null;
+}
+
+/** The review that an admin asks for, on top of the tool's earlier settings. */
+function reviewFor(found: Found, { name, digest, ...given }: Asked, schema: Json | undefined): PinnedReview | Refused {
+  const { connection, tool } = found;
+  if (!isOffered(tool, connection)) return new Refused("not_possible", `The connection no longer offers ${name}.`);
+  if (tool.digest !== digest) return new Refused("stale", `The definition of ${name} is not the one you looked at.`);
+  if (tool.unsupported !== null && !signedSchemas(tool)) {
+    return new Refused("not_possible", `${name} needs a signed validator first. ${tool.unsupported}`);
+  }
+  const review = { ...ReviewSettings.strip().parse({ ...tool.review, ...given }), digest };
+  const paths = [...(given.resource?.fields ?? []), ...(given.show ?? [])];
+  const stray = paths.find((path) => schema !== undefined && !pathInSchema(schema, path));
+  const mistake = stray === undefined ? whyNotAReview(review) : `its schema has no field ${stray}`;
+  if (mistake) return new Refused("invalid_request", `For ${name}, ${mistake}.`);
+  return (isInForce(tool, review, connection.url) ? null : pinnedByCard(found)) ?? review;
+}
+
+export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "withdraw" | "attachValidator"}`> = {
+  "tools.list"({ state }, input) {
+    const connection = findConnection(state, input.connection);
+    if (connection instanceof Refused) return connection;
+    const tools = state.catalogue.of(connection.name).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return tools.map((tool) => toolView(tool, connection));
+  },
+
+  async "tools.get"({ state, documents }, input) {
+    const found = findTool(state, input);
+    if (found instanceof Refused) return found;
+    const { tool, connection } = found;
+    const { definition, schemas } = await documents.describeOne(tool);
+    const outdated = tool.review && tool.review.digest !== tool.digest ? [tool.review.digest] : [];
+    const reviewed = (await documents.load(outdated))(outdated[0] ?? "")?.value;
+    const side = (name: string, value: Json) => ({ name, text: `${JSON.stringify(value, null, 2)}\n` });
+    return {
+      ...toolView(tool, connection),
+      definition,
+      review: tool.review && ReviewSettings.strip().parse(tool.review),
+      diff: reviewed ? unifiedDiff(side("reviewed", reviewed), side("discovered", definition)) : null,
+      proposedShow: proposeShown(schemas.input),
+    };
+  },
+
+  async "tools.review"(context, { connection, tools }) {
+    const withPaths = tools.filter(({ resource, show }) => resource || show?.length);
+    const described = await context.documents.describe(
+      withPaths.flatMap(({ name }) => context.state.catalogue.find(connection, name) ?? []),
+    );
+    const schemas = new Map(described.map(({ tool, schemas }) => [tool.digest, schemas.input]));
+    return change(context, (tx, record) => {
+      const reviews: (Found & { review: PinnedReview })[] = [];
+      for (const asked of tools) {
+        const found = findTool(tx.state, { connection, tool: asked.name });
+        if (found instanceof Refused) return found;
+        const review = reviewFor(found, asked, schemas.get(asked.digest));
+        if (review instanceof Refused) return review;
+        reviews.push({ ...found, review });
+      }
+      return reviews.map(({ connection, tool, review }) => {
+        const { url } = connection;
+        if (isInForce(tool, review, url)) return toolView(tool, connection);
+        const version = record("tools.review", { connection: connection.name, tool: tool.name, detail: review });
+        return toolView(tx.put("tools", { ...tool, review: { ...review, url, version } }), connection);
+      });
+    });
+  },
+
+  "tools.withdraw": (context, input) =>
+    change(context, (tx, record) => {
+      const found = findTool(tx.state, input);
+      if (found instanceof Refused) return found;
+      const refusal = pinnedByCard(found);
+      if (refusal) return refusal;
+      record("tools.withdraw", input);
+      const tool = { ...found.tool, review: null };
+      if (tool.offered) tx.put("tools", tool);
+      else tx.remove("tools", tool);
+      tx.raiseEpoch();
+      return toolView(tool, found.connection);
+    }),
+
+  async "tools.attachValidator"(context, { validator, ...input }) {
+    const found = findTool(context.state, input);
+    if (found instanceof Refused) return found;
+    const { digest } = found.tool;
+    const trusted = (state: State) => state.workspace.settings.trustedKeys.map(({ key }) => key);
+    const opened = await openValidator(validator, trusted(context.state), digest);
+    if ("problem" in opened) return new Refused("invalid_request", `${opened.problem}.`);
+    const { key, ...schemas } = opened;
+    const { inputSchema, outputSchema } = (await context.documents.describeOne(found.tool)).definition;
+    const unsupported = whyUnsupported({ input: schemas.input ?? inputSchema, output: schemas.output ?? outputSchema });
+    if (unsupported) return new Refused("invalid_request", `The validator leaves a schema unsupported. ${unsupported}`);
+    const document = digestOf(schemas);
+    await storeDocuments(context.scope, new Map([[document, JSON.stringify(schemas)]]), context.now());
+
+    return change(context, (tx, record) => {
+      const now = findTool(tx.state, input);
+      if (now instanceof Refused) return now;
+      if (now.tool.digest !== digest || !trusted(tx.state).includes(key)) return new Refused("stale");
+      const version = record("tools.attachValidator", { ...input, detail: { digest, key, document } });
+      // What was approved under the earlier validator does not carry over.
+      const review = now.tool.review && { ...now.tool.review, version };
+      return toolView(tx.put("tools", { ...now.tool, review, validator: { digest, key, document } }), now.connection);
+    });
+  },
+};

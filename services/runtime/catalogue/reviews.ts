@@ -1,0 +1,22 @@
+import { MAX_REVIEW_BYTES } from "#contracts/limits";
+import type { PinnedReview } from "#contracts/review";
+import { SECRET_FORMATS } from "#scan/secrets";
+import type { ConnectionRow, ToolRow } from "#store/rows";
+import { isSame } from "../same.ts";
+
+export function pinOf({ card }: Pick<ConnectionRow, "card">, tool: string): PinnedReview | undefined {
+  return Object.hasOwn(card.reviews, tool) ? card.reviews[tool] : undefined;
+}
+
+/** Whether a review says what the tool's present one does. Saving it again would void approvals for nothing. */
+export function isInForce(tool: ToolRow, review: PinnedReview, url: string): boolean {
+  return tool.review !== null && isSame(tool.review, { ...review, url, version: tool.review.version });
+}
+
+export function whyNotAReview(review: PinnedReview): string | null {
+  if (review.exempt_format !== null && !SECRET_FORMATS.includes(review.exempt_format)) {
+    return `exempt_format must be one of ${SECRET_FORMATS.join(", ")}`;
+  }
+  const fits = Buffer.byteLength(JSON.stringify(review)) <= MAX_REVIEW_BYTES;
+  return fits ? null : `a review can take at most ${MAX_REVIEW_BYTES / 1024} KiB`;
+}

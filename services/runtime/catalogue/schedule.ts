@@ -1,0 +1,39 @@
+import { driverFor } from "#drivers/registry";
+import type { ConnectionRow } from "#store/rows";
+import type { Services } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { discover, discoveryTurn } from "./discovery.ts";
+
+const RETRY_MINUTES = 5;
+
+export function nextDiscoveryAt(state: State, { card, discovery }: ConnectionRow): number {
+  // What answers from inside Postern cannot drift, and should not keep an idle workspace awake.
+  const settled = driverFor(card.protocol)?.serve && discovery.at > 0 && discovery.problem === null;
+  if (!card.enabled || settled) return Number.POSITIVE_INFINITY;
+  const { discoveryMinutes } = state.workspace.settings;
+  return discovery.at + Math.min(discoveryMinutes, discovery.problem ? RETRY_MINUTES : discoveryMinutes) * 60_000;
+}
+
+export async function discoverDue(services: Services): Promise<void> {
+  const { turns, ledger, now } = services;
+  if (turns.isBusy("scheduled discovery")) return;
+  await turns.take("scheduled discovery", async () => {
+    for (const name of [...(await ledger.read()).connections.keys()]) {
+      const state = await ledger.read();
+      const connection = state.connections.get(name);
+      const due = connection && nextDiscoveryAt(state, connection) <= now() && !turns.isBusy(discoveryTurn(name));
+      if (due) await discover(services, name);
+    }
+  });
+}
+
+/** For an upstream that announced a change. However often it does, one discovery runs and one more waits. */
+export function discoverSoon(services: Services, name: string): void {
+  const waiting = `announced ${name}`;
+  if (services.turns.isBusy(waiting)) return;
+  const turnCame = services.turns.take(waiting, () => services.turns.take(discoveryTurn(name), async () => {}));
+  services.background(
+    "discovery",
+    turnCame.then(() => discover(services, name)),
+  );
+}

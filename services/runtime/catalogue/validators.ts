@@ -1,0 +1,28 @@
+import { type Json, member } from "#json/value";
+import { compileSchema, type Validator } from "#validator/compile";
+
+export interface Schemas {
+  input: Json | undefined;
+  output: Json | undefined;
+}
+
+export interface Validators {
+  input: Validator;
+  output: Validator | null;
+  /** The `type` at the root of the output schema, if there is an output schema. */
+  outputRoot: { type: unknown } | null;
+}
+
+export function compileValidators({ input = false, output }: Schemas): Validators | { unsupported: string } {
+  const type = member(input, "type") ?? "object";
+  if (![type].flat().includes("object")) return { unsupported: "The input schema does not describe an object." };
+  const [forInput, forOutput] = [compileSchema(input), output === undefined ? null : compileSchema(output)];
+  if ("unsupported" in forInput) return { unsupported: `Input schema: ${forInput.unsupported}` };
+  if (forOutput && "unsupported" in forOutput) return { unsupported: `Output schema: ${forOutput.unsupported}` };
+  return { input: forInput, output: forOutput, outputRoot: forOutput && { type: member(output, "type") } };
+}
+
+export function whyUnsupported(schemas: Schemas): string | null {
+  const compiled = compileValidators(schemas);
+  return "unsupported" in compiled ? compiled.unsupported.toWellFormed() : null;
+}

@@ -1,0 +1,116 @@
+import { loadCard } from "#cards/load";
+import type { Applied, DiscoveryReport } from "#contracts/api/connections";
+import type { Input } from "#contracts/api/operations";
+import type { Card } from "#contracts/card";
+import { MAX_CONNECTIONS_PER_WORKSPACE } from "#contracts/limits";
+import type { PolicyWarning } from "#contracts/policy";
+import type { Mistake } from "#contracts/problem";
+import { Refused } from "#contracts/reasons";
+import { discoverAs } from "../catalogue/discovery.ts";
+import { change, type MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { preview } from "../policy/preview.ts";
+import { warnOfCard } from "../policy/warnings.ts";
+import { isSame } from "../same.ts";
+import { checkCard, refsOf } from "./check-card.ts";
+import { saveCard } from "./save.ts";
+
+/** A Worker can wait on only so many connections at once. */
+const DISCOVERIES_AT_ONCE = 6;
+
+interface Loaded {
+  file: string;
+  card: Card;
+  url: string;
+  baseVersion: number | undefined;
+  warnings: Mistake[];
+  locate(problem: PolicyWarning): Mistake;
+}
+
+function loadAll({ env }: MemberContext, files: Input<"cards.apply">["files"]): Loaded[] | Refused {
+  const cards: Loaded[] = [];
+  const mistakes: Mistake[] = [];
+  for (const { file, text, baseVersion } of files) {
+    const loaded = loadCard(file, text);
+    if ("mistakes" in loaded) {
+      mistakes.push(...loaded.mistakes);
+      continue;
+    }
+    const { card, warnings } = loaded;
+    const locate = ({ field, message }: PolicyWarning) => ({ file, line: loaded.lineOf(field), field, message });
+    const checked = checkCard(env, card);
+    const twin = cards.find((other) => other.card.name === card.name);
+    if (twin) mistakes.push(locate({ field: "name", message: `${twin.file} has the same name` }));
+    else if ("problems" in checked) mistakes.push(...checked.problems.map(locate));
+    else cards.push({ file, card, url: checked.url, baseVersion, warnings, locate });
+  }
+  return mistakes.length > 0 ? new Refused("invalid_document", undefined, { mistakes }) : cards;
+}
+
+/** What applying would do to each card, or why the workspace as it stands cannot take them. */
+function plan(state: State, cards: Loaded[]): Applied["cards"] | Refused {
+  const outdated = cards.find(({ card, baseVersion }) => {
+    return baseVersion !== undefined && baseVersion !== (state.connections.get(card.name)?.version ?? 0);
+  });
+  if (outdated) return new Refused("stale", `The connection ${outdated.card.name} was saved by someone else.`);
+  const kept = [...state.connections.values()].filter(({ name }) => !cards.some(({ card }) => card.name === name));
+  if (kept.length + cards.length > MAX_CONNECTIONS_PER_WORKSPACE) {
+    return new Refused("limit_reached", `A workspace holds at most ${MAX_CONNECTIONS_PER_WORKSPACE} connections.`);
+  }
+
+  const owners = new Map(kept.flatMap(({ card }) => refsOf(card).map(([, ref]) => [ref, card.name])));
+  const mistakes = cards.flatMap(({ card, locate }) =>
+    refsOf(card).flatMap(([alias, ref]) => {
+      const owner = owners.get(ref) ?? card.name;
+      owners.set(ref, owner);
+      const message = `${ref} belongs to the connection ${owner}`;
+      return owner === card.name ? [] : [locate({ field: `credentials.${alias}.ref`, message })];
+    }),
+  );
+  if (mistakes.length > 0) return new Refused("invalid_document", undefined, { mistakes });
+  return cards.map(({ file, card }) => {
+    const earlier = state.connections.get(card.name)?.card;
+    return { file, name: card.name, change: !earlier ? "created" : isSame(earlier, card) ? "unchanged" : "updated" };
+  });
+}
+
+async function discoverAll(context: MemberContext, cards: Loaded[]): Promise<DiscoveryReport[]> {
+  const reports: DiscoveryReport[] = [];
+  const waiting = cards.filter(({ card }) => card.enabled).entries();
+  const work = async () => {
+    for (const [at, { card }] of waiting) reports[at] = await discoverAs(context, card.name);
+  };
+  await Promise.all(Array.from({ length: DISCOVERIES_AT_ONCE }, work));
+  return reports;
+}
+
+/** Applies cards, all or nothing, then discovers. A card applies even while its upstream is down. */
+export async function applyCards(context: MemberContext, input: Input<"cards.apply">): Promise<Applied | Refused> {
+  const { dryRun } = input;
+  const cards = loadAll(context, input.files);
+  if (cards instanceof Refused) return cards;
+  const changes = dryRun
+    ? plan(context.state, cards)
+    : await change(context, (tx, record) => {
+        const planned = plan(tx.state, cards);
+        if (planned instanceof Refused) return planned;
+        for (const [at, { card, url }] of cards.entries()) {
+          const change = planned[at]?.change;
+          if (change === "unchanged") continue;
+          const detail = { change, origin: new URL(url).origin };
+          saveCard(tx, context.member, card, url, record("cards.apply", { connection: card.name, detail }));
+        }
+        return planned;
+      });
+  if (changes instanceof Refused) return changes;
+
+  const discoveries = dryRun ? [] : await discoverAll(context, cards);
+  const state = await context.ledger.read();
+  const warnings: Mistake[] = [];
+  for (const { card, locate, warnings: own } of cards) {
+    const all = [...own, ...(await warnOfCard(context, state, card)).map(locate)];
+    warnings.push(...new Map(all.map((warning) => [`${warning.field} ${warning.message}`, warning])).values());
+  }
+  const flips = dryRun ? await preview(context, { cards: cards.map(({ card }) => card) }) : null;
+  return { dryRun, cards: changes, warnings, preview: flips, discoveries };
+}

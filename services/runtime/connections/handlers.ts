@@ -1,0 +1,79 @@
+import { missingSecrets, secretCommands } from "#access/secrets";
+import { toolState } from "#access/tool-state";
+import { writeCard } from "#cards/write";
+import type { ConnectionView } from "#contracts/api/connections";
+import { Refused } from "#contracts/reasons";
+import type { ConnectionRow } from "#store/rows";
+import { discoverAs } from "../catalogue/discovery.ts";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import { applyCards } from "./apply.ts";
+import { findConnection } from "./find.ts";
+import { removeConnection } from "./save.ts";
+
+function connectionView({ state, member }: MemberContext, connection: ConnectionRow): ConnectionView {
+  const { name, card, url, version, discovery } = connection;
+  const tools = { active: 0, unreviewed: 0, suspended: 0, unsupported: 0 };
+  for (const tool of state.catalogue.of(name)) tools[toolState(tool, connection).state]++;
+  const missing = missingSecrets(connection, member.user, state.credentials(name, member.user));
+  const needs = [
+    ...missing.map((need) => `${need.perUser ? "Your own" : "A"} secret: store it with ${secretCommands(need)}.`),
+    ...(discovery.problem && missing.length === 0 && card.enabled ? [`A full discovery. ${discovery.problem}`] : []),
+    ...(tools.unreviewed + tools.suspended > 0 ? [`Review: see \`postern tools list ${name}\`.`] : []),
+  ];
+  const discoveredAt = discovery.at > 0 ? new Date(discovery.at).toISOString() : null;
+  const { protocol, enabled } = card;
+  return {
+    name,
+    displayName: card.config.display_name || name,
+    protocol,
+    url,
+    enabled,
+    version,
+    needs,
+    discoveredAt,
+    tools,
+  };
+}
+
+type Names = "cards.apply" | `connections.${"list" | "get" | "create" | "delete" | "discover"}`;
+
+export const connectionHandlers: Handlers<Names> = {
+  "cards.apply": applyCards,
+
+  "connections.list": (context) =>
+    [...context.state.connections.values()]
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map((connection) => connectionView(context, connection)),
+
+  "connections.get"(context, input) {
+    const connection = findConnection(context.state, input.connection);
+    if (connection instanceof Refused) return connection;
+    return { ...connectionView(context, connection), card: writeCard(connection.card) };
+  },
+
+  async "connections.create"(context, { name, url, protocol }) {
+    if (context.state.connections.has(name)) {
+      return new Refused("not_possible", `There is already a connection named ${name}. Apply a card to change it.`);
+    }
+    const text = JSON.stringify({ name, protocol, endpoint: { url }, policy: { default_effect: "allow" } });
+    const applied = await applyCards(context, { files: [{ file: name, text, baseVersion: 0 }], dryRun: false });
+    if (!(applied instanceof Refused)) return applied.discoveries[0] ?? discoverAs(context, name);
+    // Nobody wrote this card, so its file and lines mean nothing.
+    const detail = applied.mistakes?.map(({ field, message }) => `${field.replace("endpoint.", "")}: ${message}`);
+    return detail ? new Refused("invalid_request", detail.join("; ")) : applied;
+  },
+
+  "connections.delete": (context, input) =>
+    change(context, (tx, record) => {
+      const connection = findConnection(tx.state, input.connection);
+      if (connection instanceof Refused) return connection;
+      record("connections.delete", input);
+      removeConnection(tx, connection);
+      return { done: true };
+    }),
+
+  "connections.discover"(context, input) {
+    const connection = findConnection(context.state, input.connection);
+    return connection instanceof Refused ? connection : discoverAs(context, connection.name);
+  },
+};

@@ -1,0 +1,80 @@
+import { checkConnection } from "#access/access";
+import { credentialFor, missingSecrets, type SecretNeed, secretNeeds } from "#access/secrets";
+import { Refused } from "#contracts/reasons";
+import type { RuntimeInput } from "#contracts/runtime";
+import type { ConnectionRow, MemberRow } from "#store/rows";
+import { askBroker } from "../broker.ts";
+import { discoverAs } from "../catalogue/discovery.ts";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+
+/** The credential behind a ref, if this member may set it: their own, or the workspace's as an admin. */
+function findNeed(
+  state: State,
+  member: MemberRow,
+  ref: string,
+): { connection: ConnectionRow; need: SecretNeed } | Refused {
+  const isAdmin = member.role === "admin";
+  for (const connection of state.connections.values()) {
+    const need = secretNeeds(connection.card).find((candidate) => candidate.ref === ref);
+    if (!need || (!isAdmin && checkConnection(member, connection)?.reason === "not_in_team")) continue;
+    return isAdmin || need.perUser ? { connection, need } : new Refused("forbidden");
+  }
+  return new Refused("not_found", `No applied card binds a credential with the ref ${ref}. Apply its card first.`);
+}
+
+/** The runtime only ever holds the secret sealed to the broker, and then the broker's ciphertext. */
+async function storeSecret(context: MemberContext, input: RuntimeInput<"secrets.set">) {
+  const { member, caller } = context;
+  const { ref, field } = input;
+  const found = findNeed(await context.ledger.read(), member, ref);
+  if (found instanceof Refused) return found;
+  const { need } = found;
+  const { name } = found.connection;
+  if (!need.fields.includes(field)) {
+    return new Refused("invalid_request", `The card of ${name} reads only these fields: ${need.fields.join(", ")}.`);
+  }
+  const encrypted = await askBroker(
+    context,
+    "encryptSecret",
+    { ...caller, role: member.role },
+    { ...input, connection: name },
+  );
+  if ("refusal" in encrypted) return new Refused(encrypted.refusal.reason, encrypted.refusal.detail);
+
+  const { basedOn, ...row } = encrypted;
+  return change(context, (tx, record) => {
+    const connection = tx.state.connections.get(name);
+    if (connection?.version !== basedOn.card || basedOn.card !== found.connection.version) return new Refused("stale");
+    const stored = credentialFor(need, connection, member.user, tx.state.credentials(name, member.user));
+    if ((stored?.version ?? 0) !== basedOn.credential) return new Refused("stale");
+    const version = record("secrets.set", { connection: name, detail: { ref, field, own: need.perUser } });
+    tx.put("credentials", { ...row, connection: name, ref, version });
+    const missing = missingSecrets(connection, member.user, tx.state.credentials(name, member.user));
+    return { connection: name, version, ready: missing.length === 0 && connection.card.enabled };
+  });
+}
+
+export const secretHandlers: Handlers<"secrets.set" | "secrets.revoke"> = {
+  async "secrets.set"(context, input) {
+    // Fields share one record, so two that are set at once must not overwrite each other.
+    const stored = await context.turns.take(`secret ${input.ref}`, () => storeSecret(context, input));
+    if (stored instanceof Refused) return stored;
+    const { ready, ...saved } = stored;
+    const discovers = ready && context.member.role === "admin";
+    return { ...saved, discovery: discovers ? await discoverAs(context, saved.connection) : null };
+  },
+
+  "secrets.revoke": (context, { ref }) =>
+    change(context, (tx, record) => {
+      const found = findNeed(tx.state, context.member, ref);
+      if (found instanceof Refused) return found;
+      const [{ name }, owner] = [found.connection, found.need.perUser ? context.member.user : ""];
+      const row = tx.state.credentials(name, owner).find((stored) => stored.ref === ref && stored.user === owner);
+      if (!row) return new Refused("not_found", `Nothing is stored under ${ref}.`);
+      record("secrets.revoke", { connection: name, detail: { ref, own: found.need.perUser } });
+      tx.remove("credentials", row);
+      tx.raiseEpoch();
+      return { done: true };
+    }),
+};

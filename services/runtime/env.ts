@@ -1,0 +1,16 @@
+import type { BrokerService } from "#contracts/broker";
+
+/** Tenant databases are bound too, under the names that the directory gives them. */
+export interface Env {
+  WORKSPACES: DurableObjectNamespace;
+  BROKER: BrokerService;
+  EGRESS: Fetcher;
+  PUBLIC_URL: string;
+  SLACK_API_URL: string;
+  /** Set by the local launcher alone. */
+  ALLOW_LOOPBACK?: string;
+  GATEWAY_TO_RUNTIME_KEY: string;
+  RUNTIME_TO_BROKER_KEY: string;
+  RUNTIME_TO_EGRESS_KEY: string;
+  RUNTIME_KEYRING: string;
+}

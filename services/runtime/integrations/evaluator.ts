@@ -1,0 +1,45 @@
+import { z } from "zod";
+import type { AuditEvent } from "#contracts/audit";
+import { Effect } from "#contracts/policy";
+import type { JsonObject } from "#json/value";
+import { randomId } from "#sealing/hash";
+import type { Services } from "../context.ts";
+import type { Configured } from "../ledger/state.ts";
+import { jsonOf, postSigned } from "./post.ts";
+import { noteProblem } from "./problem.ts";
+import { secretsOf } from "./secrets.ts";
+
+const Opinion = z.object({ decision: Effect });
+
+/** The evaluator's opinion, or `allow` where there is none to ask. It is only ever asked of what policy lets through. */
+export async function evaluate(
+  services: Services,
+  evaluator: Configured<"evaluator"> | undefined,
+  about: Partial<AuditEvent>,
+  content: { arguments: JsonObject } | { result: JsonObject },
+): Promise<Effect | "unavailable"> {
+  const check = "arguments" in content ? "arguments" : "result";
+  if (!evaluator?.settings.checks.includes(check)) return "allow";
+  const { url, timeoutSeconds } = evaluator.settings;
+  const { email, client, channel, connection, tool, capability, access, resource, trace, execution } = about;
+  const data = { email, client, channel, connection, tool, capability, access, resource, trace, execution, ...content };
+  const message = {
+    type: `evaluate.${check}`,
+    timestamp: new Date(services.now()).toISOString(),
+    workspace: services.workspace.id,
+    data,
+  };
+  const to = { url, ...secretsOf(services, evaluator), timeoutMs: timeoutSeconds * 1000 };
+
+  const answer = await postSigned(services, to, randomId("msg"), message);
+  const decision = "text" in answer ? Opinion.safeParse(jsonOf(answer.text)).data?.decision : undefined;
+  const problem =
+    "problem" in answer ? answer.problem : decision ? null : "Its answer had no decision of allow, ask or deny.";
+  if (problem !== evaluator.problem) {
+    services.background(
+      "evaluator",
+      services.ledger.commit((tx) => noteProblem(tx, evaluator, problem)),
+    );
+  }
+  return decision ?? "unavailable";
+}

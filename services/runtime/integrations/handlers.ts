@@ -1,0 +1,62 @@
+import { z } from "zod";
+import type { Integration } from "#contracts/api/integrations";
+import { Refused } from "#contracts/reasons";
+import { checkUrl } from "#outbound/check-url";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import { outboxOf } from "../notifications/outbox.ts";
+import { callSlack } from "../notifications/slack/api.ts";
+import { newSigningSecret } from "./post.ts";
+import { encryptSecrets, type IntegrationSecrets } from "./secrets.ts";
+
+function save(context: MemberContext, settings: Integration, secrets: IntegrationSecrets): Promise<null | Refused> {
+  const { kind } = settings;
+  const ciphertext = encryptSecrets(context, kind, secrets);
+  // A webhook's path is often its secret.
+  const detail = "url" in settings ? { ...settings, url: new URL(settings.url).origin } : settings;
+  return change(context, (tx, record) => {
+    record(`integrations.${kind}`, { detail });
+    tx.put("integrations", { kind, settings, ciphertext, problem: null });
+    for (const row of outboxOf(tx.state, kind))
+      if (row.dueAt !== null) tx.put("outbox", { ...row, dueAt: tx.now, attempts: 0 });
+    return null;
+  });
+}
+
+async function saveSigned(
+  context: MemberContext,
+  settings: Integration & { url: string },
+): Promise<{ signingSecret: string } | Refused> {
+  const refusal = checkUrl(settings.url, { allowLoopback: context.env.ALLOW_LOOPBACK === "true" });
+  if (refusal) return new Refused("invalid_request", `url: ${refusal.message}`);
+  const secrets = { signingSecret: newSigningSecret() };
+  return (await save(context, settings, secrets)) ?? secrets;
+}
+
+export const integrationHandlers: Handlers<`integrations.${"list" | "evaluator" | "webhook" | "slack" | "delete"}`> = {
+  "integrations.list": ({ state }) =>
+    [...state.integrations.values()].map(({ kind, settings, problem }) => ({
+      settings,
+      problem,
+      waiting: outboxOf(state, kind).filter(({ dueAt }) => dueAt !== null).length,
+    })),
+
+  "integrations.evaluator": (context, input) => saveSigned(context, { kind: "evaluator", ...input }),
+  "integrations.webhook": (context, input) => saveSigned(context, { kind: "webhook", ...input }),
+
+  async "integrations.slack"(context, { botToken, signingSecret, ...input }) {
+    const bot = await callSlack(context, botToken, "auth.test", {}, z.object({ team_id: z.string() }));
+    if ("problem" in bot) return new Refused("invalid_request", `Slack did not accept the bot token. ${bot.problem}`);
+    const refusal = await save(context, { kind: "slack", team: bot.team_id, ...input }, { botToken, signingSecret });
+    return refusal ?? { interactivityUrl: `${context.env.PUBLIC_URL}/slack/${context.workspace.id}/interactions` };
+  },
+
+  "integrations.delete": (context, { kind }) =>
+    change(context, (tx, record) => {
+      const row = tx.state.integrations.get(kind);
+      if (!row) return new Refused("not_found", `No ${kind} integration is set up.`);
+      record("integrations.delete", { detail: { kind } });
+      tx.remove("integrations", row);
+      for (const waiting of outboxOf(tx.state, kind)) tx.remove("outbox", waiting);
+      return { done: true };
+    }),
+};

@@ -1,0 +1,66 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { EgressFailure, EgressRefusal, sendOutbound } from "#outbound/fetch";
+import type { Services } from "../context.ts";
+
+const SECRET_PREFIX = "whsec_";
+
+/** `problem` is Postern's own text, for an admin. */
+export type Failed = { problem: string; retryAfterSeconds?: number };
+
+interface Post {
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+  timeoutMs: number;
+}
+
+/** One POST through egress, on the runtime's own behalf. Anything but a 2xx is a failure. */
+export async function post(
+  { env, workspace }: Services,
+  { timeoutMs, ...request }: Post,
+): Promise<{ text: string } | Failed> {
+  const hop = { from: "runtime", to: "egress", key: env.RUNTIME_TO_EGRESS_KEY } as const;
+  const claims = { workspace: workspace.id, user: "runtime", client: "runtime", operation: "post" };
+  const options = { origin: new URL(request.url).origin, timeoutMs };
+  try {
+    const response = await sendOutbound(env.EGRESS, hop, claims, { ...request, method: "POST" }, options);
+    const text = await response.text();
+    if (response.ok) return { text };
+    const retryAfterSeconds = Number(response.headers.get("retry-after")) || undefined;
+    return { problem: `It answered HTTP ${response.status}.`, retryAfterSeconds };
+  } catch (error) {
+    const explained = error instanceof EgressRefusal || error instanceof EgressFailure;
+    return { problem: explained ? error.message : "The connection failed." };
+  }
+}
+
+export function newSigningSecret(): string {
+  return SECRET_PREFIX + randomBytes(32).toString("base64");
+}
+
+/** Posts JSON, signed as Standard Webhooks lays down, so that any of its libraries can verify it. */
+export function postSigned(
+  services: Services,
+  to: { url: string; signingSecret: string; timeoutMs: number },
+  id: string,
+  message: object,
+): Promise<{ text: string } | Failed> {
+  const [body, timestamp] = [JSON.stringify(message), String(Math.floor(services.now() / 1000))];
+  const key = Buffer.from(to.signingSecret.slice(SECRET_PREFIX.length), "base64");
+  const headers = {
+    "content-type": "application/json",
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": `v1,${createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64")}`,
+  };
+  return post(services, { url: to.url, timeoutMs: to.timeoutMs, headers, body });
+}
+
+/** Undefined for text that is not JSON, which no schema of an answer accepts. */
+export function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,193 @@
+import type { Head } from "#audit/chain";
+import { logFault } from "#log/fault";
+import { findCommitted } from "#store/history";
+import type { TableName } from "#store/rows";
+import type { Scope } from "#store/scope";
+import { writeChanges } from "#store/write";
+import { State } from "./state.ts";
+import { Transaction } from "./transaction.ts";
+
+const MAX_ROWS_PER_BATCH = 500;
+const DECISION_TRIES = 3;
+/** With the pauses below, about ten minutes. The alarm closes whatever is still open after that. */
+export const OUTCOME_TRIES: number = 300;
+const MAX_PAUSE_MS = 2000;
+
+export interface LedgerHooks {
+  /** Runs in the same transaction as any change of configuration. */
+  afterReconfiguring(tx: Transaction): void;
+  armAlarm(time: number): Promise<void>;
+  afterLoad(): void;
+  afterCommit(tables: Set<TableName>): void;
+}
+
+interface Job {
+  plan(tx: Transaction): unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+  tries: number;
+  failures: number;
+  /** Earlier runs whose batch failed or went unanswered, any one of which may have committed. */
+  unsure: { link: Head; result: unknown }[];
+}
+
+interface Planned {
+  job: Job;
+  tx: Transaction;
+  result: unknown;
+}
+
+/**
+ * Puts a workspace's decisions and changes in one order. Plans are synchronous and run one after another on the
+ * state in memory; those that are waiting share one D1 batch, and one batch is in flight at a time. No result
+ * is released until its batch has committed.
+ */
+export class Ledger {
+  readonly #scope: Scope;
+  readonly #now: () => number;
+  readonly #hooks: LedgerHooks;
+  readonly #queue: Job[] = [];
+  #draining = false;
+  #state: Promise<State> | undefined;
+  /** Pending while memory holds a change of configuration that D1 has yet to accept. */
+  #unconfirmed: Promise<unknown> | undefined;
+  databaseBytes = 0;
+
+  constructor(scope: Scope, now: () => number, hooks: LedgerHooks) {
+    this.#scope = scope;
+    this.#now = now;
+    this.#hooks = hooks;
+  }
+
+  /** The state, for looking only. Whatever must hold when it is recorded is checked again in a plan. */
+  async read(): Promise<State> {
+    for (;;) {
+      const state = await this.#load();
+      if (!this.#unconfirmed) return state;
+      await this.#unconfirmed;
+    }
+  }
+
+  /** A plan may run more than once, afresh each time, and at most one of its runs commits. */
+  commit<Result>(plan: (tx: Transaction) => Result, tries: number = DECISION_TRIES): Promise<Result> {
+    return new Promise((resolve, reject) => this.#enqueue({ plan, resolve, reject, tries, failures: 0, unsure: [] }));
+  }
+
+  #enqueue(job: Job): void {
+    this.#queue.push(job);
+    if (!this.#draining) void this.#drain();
+  }
+
+  #load(): Promise<State> {
+    this.#state ??= State.load(this.#scope, this.#now()).then(
+      (state) => {
+        this.#hooks.afterLoad();
+        return state;
+      },
+      (error) => {
+        this.#state = undefined;
+        throw error;
+      },
+    );
+    return this.#state;
+  }
+
+  async #drain(): Promise<void> {
+    this.#draining = true;
+    while (this.#queue.length > 0) {
+      const state = await this.#load().catch((error) => {
+        for (const job of this.#queue.splice(0)) this.#retry(job, error);
+      });
+      if (!state) continue;
+      const retried = this.#queue[0]?.failures ? this.#queue.shift() : undefined;
+      if (retried && (await this.#settleUnsure(retried))) continue;
+      await this.#write(state, this.#plan(state, retried ? [retried] : this.#untried()));
+    }
+    this.#draining = false;
+  }
+
+  /** Takes jobs from the queue as they are asked for, up to one that has failed before and so goes alone. */
+  *#untried(): Generator<Job> {
+    while (this.#queue[0]?.failures === 0) yield* this.#queue.splice(0, 1);
+  }
+
+  #plan(state: State, jobs: Iterable<Job>): Planned[] {
+    const batch: Planned[] = [];
+    let rows = 0;
+    for (const job of jobs) {
+      const tx = new Transaction(state, this.#now());
+      try {
+        const result = job.plan(tx);
+        if (tx.reconfigured) this.#hooks.afterReconfiguring(tx);
+        batch.push({ job, tx, result });
+        rows += tx.changes.length;
+        if (rows >= MAX_ROWS_PER_BATCH) break;
+      } catch (error) {
+        job.reject(error);
+        if (tx.changes.length === 0) continue;
+        // Memory now holds half a change, so the others are planned again on a fresh copy.
+        this.#state = undefined;
+        this.#queue.unshift(...batch.map((planned) => planned.job));
+        return [];
+      }
+    }
+    return batch;
+  }
+
+  async #write(state: State, batch: Planned[]): Promise<void> {
+    const written = this.#send(state, batch).then(
+      () => {
+        for (const { job, result } of batch) job.resolve(result);
+        this.#hooks.afterCommit(new Set(batch.flatMap(({ tx }) => tx.changes.map(({ table }) => table))));
+      },
+      (error) => {
+        logFault("batch", error);
+        this.#state = undefined;
+        for (const { job, tx, result } of batch) {
+          if (tx.link) job.unsure.push({ link: tx.link, result });
+          this.#retry(job, error);
+        }
+      },
+    );
+    if (batch.some(({ tx }) => tx.reconfigured)) {
+      this.#unconfirmed = written.then(() => {
+        this.#unconfirmed = undefined;
+      });
+    }
+    await (this.#unconfirmed ?? written);
+  }
+
+  async #send(state: State, batch: Planned[]): Promise<void> {
+    await this.#hooks.armAlarm(Math.min(...batch.map(({ tx }) => tx.wakeAt)));
+    const changes = batch.flatMap(({ tx }) => tx.changes);
+    if (changes.length === 0) return;
+    const guard = batch.some(({ tx }) => tx.link) ? undefined : state.head.seq;
+    this.databaseBytes = (await writeChanges(this.#scope, changes, guard)).databaseBytes;
+  }
+
+  /** True when the job needs no further run now: an earlier one committed, or D1 cannot yet say. */
+  async #settleUnsure(job: Job): Promise<boolean> {
+    if (job.unsure.length === 0) return false;
+    try {
+      const hashes = await findCommitted(
+        this.#scope,
+        job.unsure.map(({ link }) => link),
+      );
+      const committed = job.unsure.find(({ link }) => hashes.has(link.hash));
+      if (committed) job.resolve(committed.result);
+      else if (job.failures >= job.tries) job.reject(new Error("The change could not be stored"));
+      else return false;
+    } catch (error) {
+      this.#retry(job, error);
+    }
+    return true;
+  }
+
+  /** A job that is out of tries gets one more turn if it has a batch to ask about. */
+  #retry(job: Job, error: unknown): void {
+    job.failures++;
+    if (job.failures >= job.tries + Math.min(job.unsure.length, 1)) job.reject(error);
+    else if (job.failures === 1) this.#enqueue(job);
+    else setTimeout(() => this.#enqueue(job), Math.min(10 * 2 ** job.failures, MAX_PAUSE_MS));
+  }
+}

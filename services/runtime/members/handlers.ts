@@ -1,0 +1,100 @@
+import { checkConnection } from "#access/access";
+import type { Output } from "#contracts/api/operations";
+import type { MemberView } from "#contracts/api/people";
+import { Refused } from "#contracts/reasons";
+import type { MemberRow } from "#store/rows";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { isSame } from "../same.ts";
+
+function memberView({ user, email, name, role, teams, active }: MemberRow): MemberView {
+  return { id: user, email, name, role, teams, active };
+}
+
+function me({ env, caller }: MemberContext, member: MemberRow): Output<"me.get"> {
+  const { id, organisation, environment } = caller.workspace;
+  const mcpUrl = `${env.PUBLIC_URL}/mcp/${caller.endpoint}`;
+  return { ...memberView(member), workspace: { id, organisation, environment }, mcpUrl, listOnly: member.listOnly };
+}
+
+export function findMember(state: State, email: string): MemberRow | Refused {
+  return state.memberByEmail(email) ?? new Refused("not_found", `No member has the address ${email}.`);
+}
+
+function keepsAnAdmin(state: State, next: MemberRow): Refused | null {
+  const members = [...state.members.values()].map((member) => (member.user === next.user ? next : member));
+  if (members.some(({ active, role }) => active && role === "admin")) return null;
+  return new Refused("not_possible", `${next.email} is the last admin. Make someone else an admin first.`);
+}
+
+type Names = `me.${"get" | "listOnly"}` | `tokens.${"create" | "revoke"}` | `members.${"list" | "update" | "revoke"}`;
+
+export const memberHandlers: Handlers<Names> = {
+  "me.get": (context) => me(context, context.member),
+
+  "me.listOnly": (context, { tools }) =>
+    change(context, (tx, record) => {
+      record("me.listOnly", { detail: { tools: tools?.length ?? null } });
+      const member = tx.state.members.get(context.member.user) ?? context.member;
+      return me(context, tx.put("members", { ...member, listOnly: tools }));
+    }),
+
+  "tokens.create": (context, { id, connection: name, expiresAt }) =>
+    change(context, (tx, record) => {
+      const connection = tx.state.connections.get(name ?? "");
+      if (name !== null && (!connection || checkConnection(context.member, connection)?.reason === "not_in_team")) {
+        return new Refused("not_found", `No connection named ${name} is open to you.`);
+      }
+      record("tokens.create", { connection: connection?.name, detail: { token: id, expiresAt } });
+      return null;
+    }),
+
+  "tokens.revoke": (context, { id }) =>
+    change(context, (tx, record) => {
+      record("tokens.revoke", { detail: { token: id } });
+      tx.raiseEpoch();
+      return { done: true };
+    }),
+
+  "members.list": ({ state }) =>
+    [...state.members.values()].sort((a, b) => (a.email < b.email ? -1 : 1)).map(memberView),
+
+  "members.update": (context, input) =>
+    change(context, (tx, record) => {
+      const member = findMember(tx.state, input.email);
+      if (member instanceof Refused) return member;
+      if (!member.active) return new Refused("not_possible", `The membership of ${member.email} has been revoked.`);
+      const next = {
+        ...member,
+        role: input.role ?? member.role,
+        teams: [...new Set(input.teams ?? member.teams)].sort(),
+      };
+      const stray = next.teams.find((team) => !tx.state.workspace.teams.includes(team));
+      if (stray !== undefined) return new Refused("not_found", `There is no team named ${stray}. Create it first.`);
+      if (isSame(member, next)) return memberView(member);
+      const refusal = keepsAnAdmin(tx.state, next);
+      if (refusal) return refusal;
+      const version = record("members.update", {
+        detail: { member: member.email, role: next.role, teams: next.teams },
+      });
+      // A write that this admin approved must not be claimed once they are an admin no more.
+      if (member.role === "admin" && next.role !== "admin") tx.raiseEpoch();
+      return memberView(tx.put("members", { ...next, version }));
+    }),
+
+  "members.revoke": (context, { email }) =>
+    change(context, (tx, record) => {
+      const member = findMember(tx.state, email);
+      if (member instanceof Refused) return member;
+      if (!member.active) return memberView(member);
+      const next = { ...member, active: false, teams: [] };
+      const refusal = keepsAnAdmin(tx.state, next);
+      if (refusal) return refusal;
+      const version = record("members.revoke", { detail: { member: member.email } });
+      for (const name of tx.state.connections.keys()) {
+        for (const row of tx.state.credentials(name, member.user)) if (row.user !== "") tx.remove("credentials", row);
+      }
+      tx.raiseEpoch();
+      return memberView(tx.put("members", { ...next, version }));
+    }),
+};

@@ -1,0 +1,59 @@
+import type { IntegrationKind } from "#contracts/api/integrations";
+import { MAX_QUEUED_NOTICES } from "#contracts/limits";
+import type { Notice } from "#contracts/notice";
+import { randomId } from "#sealing/hash";
+import type { ApprovalRow, OutboxRow } from "#store/rows";
+import { approvalSummary } from "../approvals/views.ts";
+import type { State } from "../ledger/state.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+
+// A notice is written in the batch of the change that it tells of, and sent afterwards. So it is never lost to
+// a crash, and a failure to send it undoes nothing.
+
+/** Delivery starts as soon as the batch commits. The alarm is for an object that is stopped first. */
+const BACKSTOP_MS = 30_000;
+
+type Untimed<Each = Notice> = Each extends Notice ? Omit<Each, "timestamp"> : never;
+
+export function integrationOf(route: OutboxRow["route"]): "webhook" | "slack" {
+  return route === "webhook" ? "webhook" : "slack";
+}
+
+export function outboxOf(state: State, kind: IntegrationKind): OutboxRow[] {
+  return [...state.outbox.values()].filter(({ route }) => integrationOf(route) === kind);
+}
+
+function enqueue(tx: Transaction, route: OutboxRow["route"], told: Untimed, id: string = randomId("msg")): void {
+  const integration = tx.state.integrations.get(integrationOf(route));
+  if (!integration) return;
+  const earlier = tx.state.outbox.get(id);
+  if (!earlier && tx.state.outbox.size >= MAX_QUEUED_NOTICES) {
+    tx.audit({
+      type: "system",
+      action: "notice.dropped",
+      detail: { route, notice: told.type, cause: "too many are waiting" },
+    });
+    return;
+  }
+  const notice = { ...told, timestamp: new Date(tx.now).toISOString() };
+  tx.put("outbox", { id, route, notice, attempts: 0, dueAt: tx.now, posted: earlier?.posted ?? null });
+  tx.wake(tx.now + BACKSTOP_MS);
+}
+
+/** Tells the admins. */
+export function notify(tx: Transaction, notice: Untimed): void {
+  enqueue(tx, "webhook", notice);
+  enqueue(tx, "slack-channel", notice);
+}
+
+/** Tells of an approval that was just opened or has just ended. Its Slack message is kept under its own id. */
+export function notifyOfApproval(tx: Transaction, approval: ApprovalRow): void {
+  const pending = approval.state === "pending";
+  const notice = {
+    type: pending ? "approval.requested" : "approval.ended",
+    data: approvalSummary(tx.state, approval),
+  } as const;
+  enqueue(tx, "webhook", notice);
+  if (pending || tx.state.outbox.has(approval.id)) enqueue(tx, "slack-channel", notice, approval.id);
+  if (!pending) enqueue(tx, "slack-requester", notice);
+}

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import type { OutboxRow } from "#store/rows";
+import type { Services } from "../../context.ts";
+import { approvalLink } from "../../links.ts";
+import type { Delivery } from "../deliver.ts";
+import { callSlack } from "./api.ts";
+import { channelMessage, type Message, requesterMessage, type Shown } from "./message.ts";
+
+const Posted = z.object({ channel: z.string(), ts: z.string() });
+const Found = z.object({ user: z.object({ id: z.string() }) });
+
+export function fieldsOf({ text, blocks }: Message): Record<string, string> {
+  return { text, blocks: JSON.stringify(blocks), parse: "none" };
+}
+
+export async function sendToSlack(
+  services: Services,
+  { botToken, channel }: { botToken?: string; channel: string },
+  { route, notice, posted }: OutboxRow,
+  shown: Shown,
+): Promise<Delivery> {
+  const postTo = (to: string, message: Message) => {
+    const fields = { ...fieldsOf(message), channel: to, mrkdwn: "false", unfurl_links: "false", unfurl_media: "false" };
+    return callSlack(services, botToken, "chat.postMessage", fields, Posted);
+  };
+
+  if (route === "slack-requester" && notice.type === "approval.ended") {
+    const found = await callSlack(services, botToken, "users.lookupByEmail", { email: notice.data.requester }, Found);
+    if ("problem" in found) return found.code === "users_not_found" ? {} : found;
+    const sent = await postTo(found.user.id, requesterMessage(notice.data));
+    return "problem" in sent ? sent : {};
+  }
+
+  const message = channelMessage(notice, shown, (id) => approvalLink(services.env, id));
+  const sent = posted
+    ? await callSlack(services, botToken, "chat.update", { ...fieldsOf(message), ...posted }, Posted)
+    : await postTo(channel, message);
+  if (!("problem" in sent)) return { posted: sent };
+  return sent.code === "message_not_found" ? {} : sent;
+}

@@ -1,0 +1,86 @@
+import { writePolicy } from "#cards/write";
+import type { PolicyChange } from "#contracts/api/policy";
+import { MAX_CARD_BYTES } from "#contracts/limits";
+import type { CardPolicy, PolicyWarning, WorkspacePolicy } from "#contracts/policy";
+import type { Mistake } from "#contracts/problem";
+import { Refused } from "#contracts/reasons";
+import type { ConnectionRow } from "#store/rows";
+import { saveCard } from "../connections/save.ts";
+import { change, type MemberContext } from "../context.ts";
+import { unifiedDiff } from "../diff.ts";
+import { isSame } from "../same.ts";
+import { saveWorkspacePolicy } from "./history.ts";
+import { preview } from "./preview.ts";
+import { warnOfCard, warnOfWorkspace } from "./warnings.ts";
+
+interface Terms {
+  action: string;
+  detail?: Record<string, unknown>;
+  dryRun: boolean;
+  /** Places a warning in the file that the admin wrote, when there is one. */
+  locate?(warning: PolicyWarning): Mistake;
+}
+
+type Policy = WorkspacePolicy | CardPolicy;
+
+export function diffPolicies(from: { name: string; policy: Policy }, to: { name: string; policy: Policy }): string {
+  return unifiedDiff({ ...from, text: writePolicy(from.policy) }, { ...to, text: writePolicy(to.policy) });
+}
+
+const diffFrom = (inForce: Policy, policy: Policy) =>
+  diffPolicies({ name: "in force", policy: inForce }, { name: "new", policy });
+
+export function unlocated(file: string): (warning: PolicyWarning) => Mistake {
+  return (warning) => ({ file, line: null, ...warning });
+}
+
+/** `next` makes the new policy from the one in force when its turn comes, so that no other change is lost. */
+export async function changeWorkspacePolicy(
+  context: MemberContext,
+  { action, detail, dryRun, locate = unlocated("policy") }: Terms,
+  next: (inForce: WorkspacePolicy, version: number) => WorkspacePolicy | Refused,
+): Promise<PolicyChange | Refused> {
+  const propose = ({ policy: before, policyVersion: version }: MemberContext["state"]["workspace"]) => {
+    const after = next(before, version);
+    if (after instanceof Refused) return after;
+    if (Buffer.byteLength(JSON.stringify(after)) <= MAX_CARD_BYTES) return { before, after, version };
+    return new Refused("too_large", `With its defaults filled in, the policy is over ${MAX_CARD_BYTES / 1024} KiB.`);
+  };
+  const changed = dryRun
+    ? propose(context.state.workspace)
+    : await change(context, (tx, record) => {
+        const proposed = propose(tx.state.workspace);
+        if (proposed instanceof Refused || isSame(proposed.before, proposed.after)) return proposed;
+        const version = record(action, { detail });
+        saveWorkspacePolicy(tx, context.member, version, proposed.after);
+        return { ...proposed, version };
+      });
+  if (changed instanceof Refused) return changed;
+  const { before, after, version } = changed;
+  const warnings = (await warnOfWorkspace(context, context.state, after)).map(locate);
+  const flips = dryRun ? await preview(context, { workspace: after }) : null;
+  return { dryRun, version, diff: diffFrom(before, after), warnings, preview: flips };
+}
+
+export async function changeCardPolicy(
+  context: MemberContext,
+  { action, detail, dryRun }: Terms,
+  connection: ConnectionRow,
+  policy: CardPolicy,
+): Promise<PolicyChange | Refused> {
+  const { name, url } = connection;
+  const card = { ...connection.card, policy };
+  const version =
+    dryRun || isSame(connection.card.policy, policy)
+      ? connection.version
+      : await change(context, (tx, record) => {
+          if (tx.state.connections.get(name)?.version !== connection.version) return new Refused("stale");
+          const saved = record(action, { connection: name, detail });
+          saveCard(tx, context.member, card, url, saved);
+          return saved;
+        });
+  if (version instanceof Refused) return version;
+  const warnings = (await warnOfCard(context, context.state, card)).map(unlocated(name));
+  const flips = dryRun ? await preview(context, { cards: [card] }) : null;
+  return { dryRun, version, diff: diffFrom(connection.card.policy, policy), warnings, preview: flips };
+}

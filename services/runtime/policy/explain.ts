@@ -1,0 +1,71 @@
+import { checkAccess, factsOf } from "#access/access";
+import type { Input } from "#contracts/api/operations";
+import type { Explanation } from "#contracts/api/policy";
+import { explainRefusal, Refused } from "#contracts/reasons";
+import { decide, possibleEffects } from "#policy/decide";
+import { sketchOf } from "#sketch/sketch";
+import { findGrant } from "../approvals/authorise.ts";
+import { digestsOf } from "../calls/digests.ts";
+import { inspect } from "../calls/inspect.ts";
+import { isListed } from "../catalogue/visible.ts";
+import type { MemberContext } from "../context.ts";
+import { findMember } from "../members/handlers.ts";
+import { layersOf } from "./layers.ts";
+
+const refusalView = (refusal: Refused) => ({ reason: refusal.reason, text: explainRefusal(refusal) });
+
+/** Decides a call as the call path would, for any member and time, and sends and records nothing. */
+export async function explain(context: MemberContext, input: Input<"policy.explain">): Promise<Explanation | Refused> {
+  const { state } = context;
+  const member = findMember(state, input.email);
+  if (member instanceof Refused) return member;
+  const tool = state.catalogue.find(null, input.name);
+  const call = tool && { user: member.user, connection: tool.connection, kind: tool.kind, tool: tool.name };
+  const records = call && state.recordsOf(member.user, call);
+  if (!records) return new Refused("not_found", `No tool has the name ${input.name} on a personal URL.`);
+
+  const now = input.at === undefined ? context.now() : Date.parse(input.at);
+  const source = { client: input.app, session: input.session, channel: input.channel };
+  const common = { listed: isListed(records, source, now), resource: null, grant: null };
+  const review = checkAccess(records);
+  if (review instanceof Refused) {
+    return { ...common, effect: "deny", refusal: refusalView(review), layer: null, rule: null, layers: [], notes: [] };
+  }
+
+  const notes = [
+    ...(state.integration("evaluator") ? ["The evaluator is not asked here, and may tighten the answer."] : []),
+    ...(state.workspace.settings.rateLimits.length > 0 ? ["Rate limits are not counted here."] : []),
+  ];
+  const args = input.arguments;
+  if (args === undefined) {
+    const facts = factsOf(member, source, tool, review.access, now);
+    const layers = layersOf(state.workspace.policy, records.connection.card.policy);
+    const possible = [...possibleEffects(layers, review.resource ? facts : { ...facts, resource: null })];
+    if (possible.length > 1)
+      notes.push(`This is the answer with no arguments. With some, it can be ${possible.join(" or ")}.`);
+    if (review.resource?.allowed) notes.push("The arguments must also name an allowed resource.");
+    return { ...common, ...decide(layers, { ...facts, resource: null, arguments: {} }), refusal: null, notes };
+  }
+
+  const validators = await context.documents.validatorsOf(tool);
+  const { decision, refusal, resource } = inspect(records, review, validators, { source, arguments: args, now });
+  if (refusal) {
+    return {
+      ...common,
+      effect: "deny",
+      refusal: refusalView(refusal),
+      layer: null,
+      rule: null,
+      layers: decision.layers,
+      resource,
+      notes,
+    };
+  }
+  const digests = digestsOf(context, state);
+  const subject = { ...call, argumentDigest: digests.ofArguments(args) };
+  const grant =
+    decision.effect === "ask"
+      ? findGrant(state, subject, resource, sketchOf(args, digests.sketchSalt), now)
+      : undefined;
+  return { ...common, ...decision, refusal: null, resource, grant: grant?.id ?? null, notes };
+}

@@ -1,0 +1,99 @@
+import { loadWorkspacePolicy } from "#cards/load";
+import { writePolicy } from "#cards/write";
+import type { CardPolicy, PolicyWarning, WorkspacePolicy } from "#contracts/policy";
+import { Refused } from "#contracts/reasons";
+import { findPolicyVersion, listPolicyVersions } from "#store/history";
+import { findConnection } from "../connections/find.ts";
+import type { Handlers, MemberContext } from "../context.ts";
+import { changeCardPolicy, changeWorkspacePolicy, diffPolicies, unlocated } from "./change.ts";
+import { explain } from "./explain.ts";
+import { warnOfCard, warnOfWorkspace } from "./warnings.ts";
+
+const VERSIONS_PER_PAGE = 100;
+
+type Named = { name: string; policy: WorkspacePolicy | CardPolicy };
+
+/** A saved version of the workspace's policy or a card's, or the one in force when none is named. */
+async function versionOf(
+  { scope, state }: MemberContext,
+  name: string | undefined,
+  version?: number,
+): Promise<Named | Refused> {
+  const connection = name === undefined ? undefined : findConnection(state, name);
+  if (connection instanceof Refused) return connection;
+  if (version === undefined) return { name: "in force", policy: connection?.card.policy ?? state.workspace.policy };
+  const saved = await findPolicyVersion(scope, name ?? "", version);
+  return saved
+    ? { name: `version ${version}`, policy: saved.policy }
+    : new Refused("not_found", `That policy has no version ${version}.`);
+}
+
+type Names = `policy.${"get" | "put" | "mode" | "warnings" | "explain" | "versions" | "diff" | "rollback"}`;
+
+export const policyHandlers: Handlers<Names> = {
+  "policy.explain": explain,
+
+  "policy.get"({ state }) {
+    const { policy, policyVersion } = state.workspace;
+    return { version: policyVersion, mode: policy.mode, text: writePolicy(policy) };
+  },
+
+  "policy.put"(context, { file, text, baseVersion, dryRun }) {
+    const loaded = loadWorkspacePolicy(file, text);
+    if ("mistakes" in loaded) return new Refused("invalid_document", undefined, loaded);
+    const locate = (warning: PolicyWarning) => ({ file, line: loaded.lineOf(warning.field), ...warning });
+    // A misspelt team would restrict nobody.
+    const mistakes = Object.keys(loaded.policy.team_modes)
+      .filter((team) => !context.state.workspace.teams.includes(team))
+      .map((team) =>
+        locate({ field: `team_modes.${team}`, message: "there is no team of that name; create it first" }),
+      );
+    if (mistakes.length > 0) return new Refused("invalid_document", undefined, { mistakes });
+    return changeWorkspacePolicy(context, { action: "policy.put", dryRun, locate }, (_inForce, version) =>
+      (baseVersion ?? version) === version
+        ? loaded.policy
+        : new Refused("stale", `The policy is now at version ${version}.`),
+    );
+  },
+
+  "policy.mode": (context, { mode, dryRun }) =>
+    changeWorkspacePolicy(context, { action: "policy.mode", detail: { mode }, dryRun }, (policy) => ({
+      ...policy,
+      mode,
+    })),
+
+  async "policy.warnings"(context) {
+    const { state } = context;
+    const warnings = (await warnOfWorkspace(context, state, state.workspace.policy)).map(unlocated("policy"));
+    for (const { card } of [...state.connections.values()]) {
+      warnings.push(...(await warnOfCard(context, state, card)).map(unlocated(card.name)));
+    }
+    return warnings;
+  },
+
+  async "policy.versions"(context, { connection, before = Number.MAX_SAFE_INTEGER }) {
+    const inForce = await versionOf(context, connection);
+    if (inForce instanceof Refused) return inForce;
+    const versions = await listPolicyVersions(context.scope, connection ?? "", before, VERSIONS_PER_PAGE);
+    return versions.map((saved) => ({ ...saved, savedAt: new Date(saved.savedAt).toISOString() }));
+  },
+
+  async "policy.diff"(context, input) {
+    const [from, to] = await Promise.all([
+      versionOf(context, input.connection, input.from),
+      versionOf(context, input.connection, input.to),
+    ]);
+    if (from instanceof Refused) return from;
+    return to instanceof Refused ? to : { diff: diffPolicies(from, to) };
+  },
+
+  async "policy.rollback"(context, { connection: name, version, dryRun }) {
+    const saved = await versionOf(context, name, version);
+    if (saved instanceof Refused) return saved;
+    const { policy } = saved;
+    const terms = { action: "policy.rollback", detail: { to: version }, dryRun };
+    if ("mode" in policy) return changeWorkspacePolicy(context, terms, () => policy);
+    const connection = findConnection(context.state, name ?? "");
+    return connection instanceof Refused ? connection : changeCardPolicy(context, terms, connection, policy);
+  },
+};

@@ -1,0 +1,110 @@
+import { checkConnection, factsOf } from "#access/access";
+import type { Preview } from "#contracts/api/policy";
+import type { AuditRow } from "#contracts/audit";
+import type { Card } from "#contracts/card";
+import { type CardPolicy, DEFAULT_WORKSPACE_POLICY, type Effect, type WorkspacePolicy } from "#contracts/policy";
+import { possibleEffects } from "#policy/decide";
+import { readPolicyDecisions } from "#store/history";
+import type { MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { isSame } from "../same.ts";
+import { layersOf, strictest } from "./layers.ts";
+
+const DECISIONS_REPLAYED = 1000;
+const ROWS_SEARCHED = 20_000;
+
+// Each side is replayed against another that allows everything.
+const OPEN_CARD: CardPolicy = { default_effect: "allow", rules: [] };
+
+/** Only what differs from the policy in force. */
+interface Changed {
+  workspace: WorkspacePolicy | undefined;
+  cards: Map<string, Card>;
+  /** By time zone, so that each is compiled once. */
+  openWorkspaces: Map<string, WorkspacePolicy>;
+}
+
+type Flip = { from: Effect; to: Effect };
+
+/** Replays recent decisions, each at its own time and with its caller's present role and teams. */
+export async function preview(
+  { state, scope }: MemberContext,
+  proposed: { workspace?: WorkspacePolicy; cards?: Card[] },
+): Promise<Preview> {
+  const cards = (proposed.cards ?? []).filter((card) => !isSame(card, state.connections.get(card.name)?.card ?? card));
+  const workspace =
+    proposed.workspace && !isSame(proposed.workspace, state.workspace.policy) ? proposed.workspace : undefined;
+  const changed = { workspace, cards: new Map(cards.map((card) => [card.name, card])), openWorkspaces: new Map() };
+
+  let replayed = 0;
+  const flips = new Map<string, Preview["flips"][number]>();
+  const unjudged = new Map<string, Preview["unjudged"][number]>();
+  const count = <Group extends { calls: number }>(groups: Map<string, Group>, one: Group) => {
+    const key = JSON.stringify(one);
+    groups.set(key, { ...one, calls: (groups.get(key)?.calls ?? 0) + 1 });
+  };
+  for (const { entry } of await readPolicyDecisions(scope, state.head.seq - ROWS_SEARCHED, DECISIONS_REPLAYED)) {
+    const row: AuditRow = JSON.parse(entry);
+    const [first, ...others] = replay(state, changed, row);
+    if (!first) continue;
+    replayed++;
+    const call = { email: row.email ?? "", connection: row.connection ?? "", tool: row.tool ?? "", calls: 1 };
+    if ([first, ...others].every(({ from, to }) => from === to)) continue;
+    if (others.every((other) => isSame(other, first))) count(flips, { ...call, ...first });
+    else count(unjudged, call);
+  }
+  const busiestFirst = <Group extends { calls: number }>(groups: Map<string, Group>) =>
+    [...groups.values()].sort((a, b) => b.calls - a.calls);
+  return { replayed, flips: busiestFirst(flips), unjudged: busiestFirst(unjudged) };
+}
+
+/** Every pair of answers that the call could get, before and after, over all the arguments that it may have had. */
+function replay(state: State, changed: Changed, row: AuditRow): Flip[] {
+  const {
+    user = "",
+    connection: name = "",
+    tool = "",
+    client = "",
+    session = "",
+    channel = "",
+    versions,
+    effects,
+  } = row;
+  const [member, connection, found] = [
+    state.members.get(user),
+    state.connections.get(name),
+    state.catalogue.find(name, tool),
+  ];
+  if (!member?.active || !connection || !found?.review || !versions || !effects) return [];
+  const source = { client, session, channel };
+  const facts = {
+    ...factsOf(member, source, found, found.review.access, Date.parse(row.time)),
+    resource: row.resource ?? null,
+  };
+
+  const ofWorkspace = (policy: WorkspacePolicy) => [...possibleEffects(layersOf(policy, OPEN_CARD), facts)];
+  const ofCard = ({ timezone }: WorkspacePolicy, card: Card): Effect[] => {
+    if (checkConnection(member, { ...connection, card })) return ["deny"];
+    const open = changed.openWorkspaces.get(timezone) ?? { ...DEFAULT_WORKSPACE_POLICY, timezone };
+    changed.openWorkspaces.set(timezone, open);
+    return [...possibleEffects(layersOf(open, card.policy), facts)];
+  };
+
+  // What was recorded is exact, arguments and all, for as long as what it rested on is still in force.
+  const { policy, policyVersion } = state.workspace;
+  const recorded =
+    versions.policy === policyVersion && versions.member === member.version && versions.review === found.review.version;
+  const workspaceBefore = recorded ? [effects.workspace] : ofWorkspace(policy);
+  const cardBefore =
+    recorded && versions.card === connection.version ? [effects.card] : ofCard(policy, connection.card);
+
+  const nextPolicy = changed.workspace ?? policy;
+  const nextCard = changed.cards.get(name) ?? (nextPolicy.timezone === policy.timezone ? undefined : connection.card);
+  const workspaceAfter = changed.workspace && ofWorkspace(nextPolicy);
+  const cardAfter = nextCard && ofCard(nextPolicy, nextCard);
+  const pairs = (before: Effect[], after: Effect[] | undefined) =>
+    before.flatMap((from) => (after ?? [from]).map((to) => ({ from, to })));
+  return pairs(workspaceBefore, workspaceAfter).flatMap((w) =>
+    pairs(cardBefore, cardAfter).map((c) => ({ from: strictest([w.from, c.from]), to: strictest([w.to, c.to]) })),
+  );
+}

@@ -1,0 +1,60 @@
+import type { Card } from "#contracts/card";
+import type { PolicyWarning, WorkspacePolicy } from "#contracts/policy";
+import type { Json } from "#json/value";
+import { cardWarnings, workspaceWarnings } from "#policy/warnings";
+import type { ToolRow } from "#store/rows";
+import type { Services } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+
+/** Past this many, a rule that names no tool is not checked against the schemas of the rest. */
+const SCHEMAS_LOADED = 500;
+
+/** What the workspace has, with the schemas of the tools that a rule on arguments could reach. */
+async function knownOf(
+  { documents }: Services,
+  state: State,
+  tools: readonly ToolRow[],
+  namedByArgumentRules: string[],
+) {
+  const named = tools.filter(({ name }) => namedByArgumentRules.includes(name));
+  const wanted = [...new Set([...named, ...(namedByArgumentRules.includes("*") ? tools : [])])].slice(
+    0,
+    SCHEMAS_LOADED,
+  );
+  const schemas = new Map<ToolRow, Json | undefined>();
+  for (const {
+    tool,
+    schemas: { input },
+  } of await documents.describe(wanted))
+    schemas.set(tool, input);
+  return {
+    tools: tools.map((tool) => ({
+      connection: tool.connection,
+      name: tool.name,
+      inputSchema: schemas.get(tool) ?? null,
+    })),
+    connections: [...state.connections.keys()],
+    teams: state.workspace.teams,
+  };
+}
+
+const readsArguments = ({ condition }: { condition: { arguments: unknown[] } }) => condition.arguments.length > 0;
+
+export async function warnOfCard(services: Services, state: State, card: Card): Promise<PolicyWarning[]> {
+  const tools = state.catalogue.of(card.name);
+  const named = card.policy.rules.filter(readsArguments).map(({ target }) => target.name);
+  const known = tools.length > 0 ? await knownOf(services, state, tools, named) : undefined;
+  const teams = (card.teams ?? []).flatMap((team, at) =>
+    state.workspace.teams.includes(team) ? [] : [{ field: `teams.${at}`, message: `there is no team named ${team}` }],
+  );
+  return [...teams, ...cardWarnings(card.policy, known)];
+}
+
+export async function warnOfWorkspace(
+  services: Services,
+  state: State,
+  policy: WorkspacePolicy,
+): Promise<PolicyWarning[]> {
+  const named = policy.rules.filter(readsArguments).map(({ tool }) => tool);
+  return workspaceWarnings(policy, await knownOf(services, state, state.catalogue.sorted(), named));
+}

@@ -1,0 +1,36 @@
+import { DurableObject } from "cloudflare:workers";
+import type { WorkspaceRef } from "#contracts/identity";
+import type { RuntimeOperation, RuntimeService } from "#contracts/runtime";
+import { assemble } from "./assemble.ts";
+import type { Services } from "./context.ts";
+import type { Env } from "./env.ts";
+import { openRequest, route } from "./router.ts";
+import { onAlarm } from "./upkeep/upkeep.ts";
+
+/** One workspace. D1 holds its records; the object's own storage holds only its name and its alarm. */
+export class Workspace extends DurableObject<Env> implements RuntimeService {
+  #services: Services | undefined;
+
+  #servicesFor(workspace: WorkspaceRef): Services {
+    if (!this.#services) {
+      if (!this.ctx.storage.kv.get("workspace")) this.ctx.storage.kv.put("workspace", workspace);
+      this.#services = assemble(this.env, this.ctx, workspace, Date.now);
+    }
+    return this.#services;
+  }
+
+  async handle(envelope: string, operation: RuntimeOperation, body: string): ReturnType<RuntimeService["handle"]> {
+    const { caller, input } = await openRequest(this.env, this.ctx.id, envelope, operation, body);
+    const answer = route({ ...this.#servicesFor(caller.workspace), caller }, operation, input, body.length);
+    // A call runs to its recorded outcome even when its client has gone.
+    this.ctx.waitUntil(answer);
+    return answer;
+  }
+
+  override async alarm(): Promise<void> {
+    const workspace = this.ctx.storage.kv.get<WorkspaceRef>("workspace");
+    if (workspace) await onAlarm(this.#servicesFor(workspace));
+  }
+}
+
+export default { fetch: (): Response => new Response(null, { status: 404 }) };
