@@ -1,0 +1,112 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { rawResult, startUpstream, type Upstream } from "../support/upstream.ts";
+import * as command from "./command.ts";
+import { start, startDev, write } from "./command.ts";
+
+const postern = (line: string) => command.postern(`${line} --data data`);
+const text = (line: string) => command.text(`${line} --data data`);
+const json = (line: string) => command.json(`${line} --data data`);
+
+const HOSTILE = "safe\u001b[2J\u001b]0;title\u0007\r\u009b1m\u202etext";
+const object = (properties: object) => ({ type: "object", properties });
+const TOOLS = [
+  { name: "shout", description: HOSTILE, run: () => HOSTILE },
+  { name: "count", run: () => rawResult('{"content":[],"structuredContent":{"n":12345678901234567891}}') },
+  { name: "push", inputSchema: object({ repo: { type: "string" }, note: { type: "string" } }) },
+  { name: "odd", inputSchema: object({ word: { type: "string", pattern: "^(a)\\1$" } }) },
+];
+
+let upstream: Upstream;
+beforeAll(async () => {
+  [upstream] = await Promise.all([startUpstream({ tools: TOOLS, era: "2025-11-25" }), startDev("data")]);
+  expect(await text(`connect up ${upstream.url}`)).toContain("up: found 4 tools");
+});
+afterAll(() => upstream?.close());
+
+test("--all reviews what can be reviewed, and says what it skipped", async () => {
+  const review = await postern("tools review up --all --access read");
+  expect(review).toMatchObject({ status: 0, stderr: expect.stringContaining("skipped odd") });
+  expect(await json("tools list up")).toMatchObject([
+    { name: "count", state: "active", access: "read", digest: expect.stringMatching(/^v1:/) },
+    { name: "odd", state: "unsupported" },
+    { name: "push", state: "active" },
+    { name: "shout", state: "active" },
+  ]);
+});
+
+test("every digit goes up and comes back", async () => {
+  expect(await text('call up__count --json --args {"n":98765432109876543211}')).toContain('"n":12345678901234567891');
+  expect(upstream.calls.at(-1)?.body).toContain('"n":98765432109876543211');
+});
+
+test("an upstream's text cannot drive the terminal, and is whole in JSON", async () => {
+  const [called, listed, raw] = await Promise.all([
+    text("call up__shout"),
+    text("tools show up shout"),
+    text("call up__shout --json"),
+  ]);
+  expect(called).toBe("safetext\n");
+  for (const output of [listed, raw]) expect(output.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
+  expect(JSON.parse(raw).content[0].text).toBe(HOSTILE);
+});
+
+test("a later review keeps the settings that it does not name", async () => {
+  await text("tools review up push --access write --resource repo --allow a/* --allow b --show note --lost-window 5m");
+  await text("tools review up push --access write --resource repo --delivered-window 0");
+  expect((await json("tools show up push")).review).toMatchObject({
+    resource: { fields: ["repo"], allowed: ["a/*", "b"] },
+    show: ["note"],
+    duplicate_windows: { delivered_seconds: 0, lost_seconds: 300 },
+  });
+  const refused = await postern('call up__push --args {"repo":"c"}');
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("resource_not_allowed") });
+  await text("tools review up push --access write --allow-any --no-show");
+  await text('call up__push --args {"repo":"c"}');
+  expect((await json("tools withdraw up push")).state).toBe("unreviewed");
+});
+
+test("a signed validator makes an unsupported tool reviewable", async () => {
+  const [{ publicKey }, { digest }] = await Promise.all([json("validator keygen key.pem"), json("tools show up odd")]);
+  write("schema.json", `\uFEFF${JSON.stringify(object({ word: { const: "aa" } }))}`);
+  write("odd.jws", await text(`validator sign --key key.pem --digest ${digest} --input schema.json`));
+  expect((await postern("validator attach up odd odd.jws")).stderr).toContain("not signed by a key");
+  await text(`validator trust ours ${publicKey}`);
+  await text("validator attach up odd odd.jws");
+  expect(await json(`tools review up odd --access read --digest ${digest}`)).toMatchObject([{ state: "active" }]);
+
+  const dashed = `-${"a".repeat(42)}`;
+  await text(`validator trust dashed ${dashed}`);
+  expect(await json("validator distrust ours")).toEqual([{ name: "dashed", key: dashed }]);
+});
+
+test("--all passes over a tool that the server has dropped", async () => {
+  upstream.setTools(TOOLS.filter(({ name }) => name !== "count"));
+  expect(await text("tools discover up")).toContain("removed: count");
+  const review = await postern("tools review up --all --access write");
+  expect(review).toMatchObject({ status: 0, stderr: expect.stringContaining("skipped count") });
+});
+
+test("a folder of cards applies whole or not at all, and a secret comes from standard input", async () => {
+  const header = '{source: credential, credential: static, field: token, format: "Bearer {value}"}';
+  const card = `name: keyed\nprotocol: mcp\nendpoint:\n  url: ${upstream.url}\n  headers:\n    Authorization: ${header}\n`;
+  write("cards/keyed.YAML", `\uFEFF${card.replaceAll("\n", "\r\n")}`);
+  write("cards/._keyed.yaml", "\0");
+  write("cards/other.yml", "name: other\nprotocol: sandbox\nenabled: perhaps\n");
+  const refused = await postern("apply cards");
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/^cards\/other\.yml:3: enabled: /) });
+
+  write("cards/other.yml", "name: other\nprotocol: sandbox\n");
+  expect(await text("apply cards --dry-run")).toContain("keyed: would be created");
+  expect(await json("apply cards")).toMatchObject({ cards: [{ change: "created" }, { change: "created" }] });
+
+  const stored = await start("secret set mcp/keyed token --data data".split(" "), { input: "open-sesame\r\n" })
+    .finished;
+  expect(stored).toMatchObject({ status: 0, stdout: expect.stringContaining("keyed: found 3 tools") });
+  expect(upstream.requests.at(-1)?.headers.authorization).toBe("Bearer open-sesame");
+
+  await text("secret revoke mcp/keyed");
+  write("again.yaml", await text("connections show keyed"));
+  expect(await text("apply again.yaml")).toContain("keyed: unchanged");
+  await text("connections remove keyed");
+  expect(await text("connections list")).not.toContain("keyed");
+});

@@ -1,0 +1,111 @@
+import { beforeAll, expect, test } from "vitest";
+import * as command from "./command.ts";
+import { start, startDev, write } from "./command.ts";
+
+const postern = (line: string) => command.postern(`--data data ${line}`);
+const text = (line: string) => command.text(`--data data ${line}`);
+const json = (line: string) => command.json(`--data data ${line}`);
+
+const TICKET = 'call sandbox__create_ticket --args {"title":"Printer"}';
+
+async function outcome(line: string) {
+  const { status, stdout } = await postern(`${line} --json`);
+  return { exit: status, ...JSON.parse(stdout)._meta["postern/outcome"] };
+}
+
+beforeAll(() => startDev("data").then(() => {}));
+
+test("a write waits for another admin, runs once, and is on record", async () => {
+  await text("policy mode ask-writes");
+  const asked = await outcome(`${TICKET} --key k1`);
+  expect(asked).toMatchObject({ exit: 1, status: "approval_required" });
+  const id = asked.approvalId;
+  expect(await json("approvals list")).toMatchObject([{ id }]);
+  expect(await text(`approvals show ${id}`)).toMatch(/^Tool: +create_ticket$/m);
+
+  const own = await postern(`approvals allow ${id} --json`);
+  expect([own.status, JSON.parse(own.stdout).error.reason]).toEqual([1, "own_request"]);
+  await text(`approvals allow ${id} --always --as Approver@example.test`);
+  expect(await outcome(`${TICKET} --key k1`)).toMatchObject({ exit: 0, status: "completed" });
+  expect(await outcome(`${TICKET} --key k1`)).toMatchObject({ exit: 1, status: "duplicate" });
+
+  const [grant] = await json("grants list");
+  await text(`grants revoke ${grant.id}`);
+  const again = await outcome(`${TICKET} --key k2`);
+  expect(await json(`approvals deny ${again.approvalId} --as approver@example.test`)).toMatchObject({
+    state: "denied",
+  });
+
+  expect(await text("audit list --type outcome")).toMatch(
+    /outcome +admin@example.test +sandbox create_ticket +completed/,
+  );
+  const exported = await text("audit export");
+  const verdict = await json(`audit verify ${write("audit.jsonl", exported)}`);
+  expect(verdict).toMatchObject({ intact: true, rows: exported.trimEnd().split("\n").length });
+});
+
+test("a policy is previewed, applied, explained and rolled back", async () => {
+  const before = await json("policy show");
+  write("policy.yaml", "mode: allow\nrules:\n  - {effect: deny, tool: create_ticket}\n");
+  expect(await text("policy apply policy.yaml --dry-run")).toMatch(/-> deny: \d calls? by admin@example.test/);
+  expect((await json(`policy apply policy.yaml --base ${before.version}`)).version).toBeGreaterThan(before.version);
+
+  const [explained, versions, diff, warnings] = await Promise.all([
+    text('policy explain sandbox__create_ticket --for member@example.test --args {"title":"x"}'),
+    json("policy versions"),
+    text(`policy diff ${before.version}`),
+    json("policy warnings"),
+  ]);
+  expect(explained).toMatch(/Decision: +deny\nDecided by: +workspace: rules\.0/);
+  expect(versions[1].version).toBe(before.version);
+  expect(diff).toMatch(/^\+.*create_ticket/m);
+  expect(warnings).toEqual([]);
+  await text(`policy rollback ${before.version}`);
+  expect(await text("policy show")).toBe(before.text);
+});
+
+test("an uncertain call takes a finding", async () => {
+  const { executionId, status } = await outcome('call sandbox__read_document --args {"id":"none"}');
+  expect(status).toBe("uncertain");
+  await text(`audit note ${executionId} --finding did_not_happen --note checked`);
+  expect(await json("audit list --limit 1")).toMatchObject([{ execution: executionId, detail: { note: "checked" } }]);
+});
+
+test("members, teams, tokens and listing", async () => {
+  await text("teams set support --mode deny-writes");
+  expect(await json("members update member@example.test --teams support")).toMatchObject({ teams: ["support"] });
+  expect(await text("teams list")).toMatch(/support +deny-writes +member@example.test/);
+  await text("members update member@example.test --no-teams");
+  await text("teams remove support");
+
+  const made = await json("token --connection sandbox --expires 1h --as member@example.test");
+  expect(made.url).toMatch(/\/mcp\/[^/]+\/sandbox$/);
+  await text(`tokens revoke ${made.id} --as member@example.test`);
+  expect((await fetch(made.url, { method: "POST", headers: { authorization: `Bearer ${made.token}` } })).status).toBe(
+    401,
+  );
+  expect(await json("listing only sandbox__list_tickets")).toEqual({ listOnly: ["sandbox__list_tickets"] });
+
+  expect((await postern("members list --as member@example.test")).status).toBe(1);
+  expect((await postern("whoami --as nobody@example.test")).stderr).toContain("has no member nobody@example.test");
+});
+
+test("limits, memory and integrations", async () => {
+  await text("limits add --calls 1 --every 1h --tool list_tickets");
+  await text("call sandbox__list_tickets");
+  expect(await outcome("call sandbox__list_tickets")).toMatchObject({ exit: 1, reason: "rate_limited" });
+  expect(await json("limits remove 1")).toEqual([]);
+  expect(await json("memory --days 7")).toEqual({ enabled: true, days: 7, threshold: 0.9 });
+
+  const { mcpUrl } = await json("whoami");
+  const url = new URL("/nothing-here", mcpUrl).href;
+  expect((await json(`evaluator set ${url} --only result --timeout 2s`)).signingSecret).toMatch(/^\S{20,}$/);
+  expect(await json("integrations list")).toMatchObject([{ settings: { url, checks: ["result"], timeoutSeconds: 2 } }]);
+  await text("evaluator remove");
+
+  const oneLine = await start("slack set C0123456789 --data data".split(" "), { input: "only-a-token\n" }).finished;
+  expect(oneLine).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("the bot token, then the signing secret"),
+  });
+});
