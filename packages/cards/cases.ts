@@ -80,6 +80,9 @@ export function runPolicyCases(file: string, text: string, readFile: ReadFile): 
       return { mistakes: source.report([{ field: `${at}.policy`, message: "cannot be given together with card" }]) };
     }
     const cardPath = one.policy === undefined ? (one.card ?? shared.card) : undefined;
+    if (cardPath === undefined && one.policy === undefined) {
+      return { mistakes: source.report([{ field: at, message: "needs a card or a policy" }]) };
+    }
     const workspacePath = one.workspace ?? shared.workspace;
     const card = cardPath === undefined ? null : cardAt(cardPath, one.card ? `${at}.card` : "card");
     const workspace =

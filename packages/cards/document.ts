@@ -1,13 +1,13 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import { isScalar, LineCounter, parseAllDocuments } from "yaml";
 import { MAX_CARD_BYTES } from "#contracts/limits";
 import type { Mistake } from "#contracts/problem";
-import { compareNumbers } from "#json/decimal";
 import { maskSecrets } from "#scan/secrets";
 import { type Problem, problemsInText, problemsInValue, syntaxMessage } from "./hygiene.ts";
+import { locate } from "./locate.ts";
+import { prepare } from "./prepare.ts";
 
 export type Path = readonly PropertyKey[];
 
-const MAX_ALIAS_USES = 10_000;
 const MAX_REPORTED_MISTAKES = 50;
 
 /** A YAML file's content, with the way back from a field to its line. */
@@ -46,9 +46,10 @@ export function readSource(file: string, saved: string): Source | { mistakes: Mi
   if (fault) return refuse(lineAt(fault.offset), fault.message);
   let value: unknown;
   try {
-    value = document.toJS({ maxAliasCount: MAX_ALIAS_USES });
+    // `prepare` has bounded what the aliases expand to.
+    value = document.toJS({ maxAliasCount: -1 });
   } catch {
-    return refuse(null, "The file's aliases repeat too much, or << merges something that is not a mapping.");
+    return refuse(null, "A << merges something that is not a mapping, or the file is nested too deeply.");
   }
 
   const lineOf = (field: string): number | null => {
@@ -67,74 +68,4 @@ export function readSource(file: string, saved: string): Source | { mistakes: Mi
   const inValue = problemsInValue(value);
   const problems = inValue.length > 0 ? inValue : problemsInText(text);
   return problems.length > 0 ? { mistakes: report(problems) } : { value, lineOf, typedAt, report };
-}
-
-const DECIMAL = /^[-+]?[\d.]+(e[-+]?\d+)?$/i;
-
-function isExact(value: number, typed: string): boolean {
-  if (!DECIMAL.test(typed)) return Number.isSafeInteger(value);
-  return Number.isFinite(value) && compareNumbers({ rawJSON: typed.replace(/^\+/, "") }, value) === 0;
-}
-
-/** Keeps keys as they were typed, turns a number that was rounded into NaN, and finds what YAML would misread. */
-function prepare(document: Document): { offset: number; message: string } | undefined {
-  const faults: { offset: number; message: string }[] = [];
-  const fault = (node: unknown, message: string): void => {
-    faults.push({ offset: (isNode(node) && node.range?.[0]) || 0, message });
-  };
-  const anchors = new Set<string>();
-  visit(document, (role, node) => {
-    if (isAlias(node) && !anchors.has(node.source)) {
-      fault(
-        node,
-        "A value that starts with * is an alias, and this one has no anchor. If it is text, put it in quotes.",
-      );
-    }
-    if (isNode(node) && node.anchor) anchors.add(node.anchor);
-    if (isScalar(node)) {
-      const typed = node.source ?? "";
-      if (role === "key" && typeof node.value !== "symbol") node.value = typed;
-      else if (typeof node.value === "number" && !isExact(node.value, typed)) node.value = Number.NaN;
-      if (node.type === "PLAIN" && /^[“‘„].*[”’“]$/.test(typed))
-        fault(node, 'Use straight quotes ("), not curly ones.');
-    }
-    if (!isMap(node)) return;
-    const keys = new Set<string | undefined>();
-    for (const { key } of node.items) {
-      if (!isScalar(key)) fault(key, "A key must be plain text.");
-      else if (keys.has(key.source)) fault(key, "This key is given twice in the same mapping.");
-      else keys.add(key.source);
-    }
-  });
-  return faults[0];
-}
-
-/** Walks a dotted field as far as the file has it. A key may itself hold dots, so the longest that fits is taken. */
-function locate(document: Document, field: string): { node: unknown; offset: number | undefined } {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0];
-  for (let rest = field; rest !== ""; ) {
-    const [step] = childrenOf(document, node)
-      .filter(({ name }) => rest === name || rest.startsWith(`${name}.`))
-      .sort((a, b) => b.name.length - a.name.length);
-    if (!step) {
-      // A card's policy may be a bare list, which is its rules.
-      if (!isSeq(node) || !rest.startsWith("rules.")) return { node: undefined, offset };
-      rest = rest.slice("rules.".length);
-      continue;
-    }
-    offset = (isNode(step.start) ? step.start.range?.[0] : undefined) ?? offset;
-    node = isAlias(step.value) ? step.value.resolve(document) : step.value;
-    rest = rest.slice(step.name.length + 1);
-  }
-  return { node, offset };
-}
-
-function childrenOf(document: Document, node: unknown): { name: string; start: unknown; value: unknown }[] {
-  if (isAlias(node)) return childrenOf(document, node.resolve(document));
-  if (isSeq(node)) return node.items.map((item, index) => ({ name: String(index), start: item, value: item }));
-  if (!isMap(node)) return [];
-  const own = node.items.map(({ key, value }) => ({ name: (isScalar(key) && key.source) || "", start: key, value }));
-  const merged = own.filter(({ name }) => name === "<<").flatMap(({ value }) => (isSeq(value) ? value.items : [value]));
-  return [...own, ...merged.flatMap((source) => childrenOf(document, source))];
 }

@@ -1,5 +1,5 @@
 import type { YAMLError } from "yaml";
-import { MAX_CARD_BYTES, MAX_NESTING_LEVELS } from "#contracts/limits";
+import { MAX_NESTING_LEVELS } from "#contracts/limits";
 import { findSecret } from "#scan/secrets";
 
 // What is wrong with a file whatever it describes. No message repeats a value, since any value could be a secret.
@@ -29,24 +29,19 @@ export function syntaxMessage({ code, message }: YAMLError): string {
   return SYNTAX[code] ?? `This is not valid YAML: ${message.split(": ")[0]}.`;
 }
 
-/** Secrets, and a size or depth that only aliases can reach. */
+/** Secrets, and a depth that only aliases can reach. */
 export function problemsInValue(root: unknown): Problem[] {
   const problems: Problem[] = [];
-  let budget = 2 * MAX_CARD_BYTES;
   const walk = (value: unknown, path: string[]): boolean => {
-    budget -= typeof value === "string" ? value.length + 1 : 2;
-    if (budget < 0 || path.length > MAX_NESTING_LEVELS) return false;
+    if (path.length > MAX_NESTING_LEVELS) return false;
     const format = typeof value === "string" && findSecret(value);
     if (format) problems.push({ field: path.join("."), message: `holds a secret (${format}). ${STORE_IT}` });
     if (path.at(-1) === "__proto__") problems.push({ field: path.join("."), message: "cannot be used as a key" });
     if (typeof value !== "object" || value === null) return true;
-    return Object.entries(value).every(([key, item]) => {
-      if (!Array.isArray(value)) budget -= key.length;
-      return walk(item, [...path, key]);
-    });
+    return Object.entries(value).every(([key, item]) => walk(item, [...path, key]));
   };
   if (walk(root, [])) return problems;
-  return [{ field: "", message: "The file is too large or too deeply nested once its aliases are expanded." }];
+  return [{ field: "", message: "The file is nested too deeply once its aliases are expanded." }];
 }
 
 /** Secrets outside any value: in a key or a comment. */

@@ -6,7 +6,7 @@ import { readSource } from "./document.ts";
 import { endpointProblems } from "./endpoint.ts";
 import type { Problem } from "./hygiene.ts";
 import { parseWith } from "./issues.ts";
-import { isMapping, olderField, respellCard } from "./spellings.ts";
+import { clashes, isMapping, olderField, respellCard } from "./spellings.ts";
 
 interface Loaded {
   /** About the file itself. #policy/warnings has those about its rules. */
@@ -32,7 +32,7 @@ export function loadCard(file: string, text: string): LoadedCard | { mistakes: M
   const parsed = parseWith(Card, written);
   if ("problems" in parsed) return { mistakes: report(parsed.problems) };
   const card = withImpliedCredential(parsed.data);
-  const problems = [...endpointProblems(card), ...credentialProblems(card)];
+  const problems = [...clashes(source), ...endpointProblems(card), ...credentialProblems(card)];
   if (problems.length > 0) return { mistakes: report(problems) };
   const hasDefault = isMapping(written) && isMapping(written.policy) && Boolean(written.policy.default_effect);
   return {

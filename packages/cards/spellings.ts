@@ -1,4 +1,5 @@
 import type { Path, Source } from "./document.ts";
+import type { Problem } from "./hygiene.ts";
 
 // Rewrites the other accepted forms of a card into the normal one. Anything else is left for the schema to refuse.
 
@@ -38,6 +39,17 @@ export function respellCard(source: Source): unknown {
     credentials: isMapping(card.credentials) ? credentials : card.credentials,
     policy: respellPolicy(card.policy),
   };
+}
+
+/** A name that the older form of bindings gives as both public and secret. */
+export function clashes({ value }: Source): Problem[] {
+  return ["headers", "env"].flatMap((section) => {
+    const bindings = isMapping(value) && isMapping(value.endpoint) && value.endpoint[section];
+    if (!isOlderForm(bindings)) return [];
+    return Object.keys(bindings.secret_refs ?? {})
+      .filter((name) => Object.hasOwn(bindings.public ?? {}, name))
+      .map((name) => ({ field: `endpoint.${section}.${name}`, message: "is given twice, as public and as secret" }));
+  });
 }
 
 /** Where the older form of bindings keeps a field of the normal form. */

@@ -49,7 +49,10 @@ function tidyBinding(binding: Binding): unknown {
 
 function tidyPolicy(policy: WorkspacePolicy | CardPolicy): object {
   const open = "mode" in policy ? OPEN_WORKSPACE_RULE : OPEN_CARD_RULE;
-  const rules = policy.rules.map((rule) => ({ effect: rule.effect, ...without(open, rule) }));
+  const rules = policy.rules.map(({ effect, condition, ...rule }) => {
+    const tests = condition.arguments.map((test) => (test.op === "absent" ? { path: test.path, op: test.op } : test));
+    return { effect, ...without(open, { ...rule, condition: { ...condition, arguments: tests } }) };
+  });
   return without({ team_modes: {}, rules: [] }, { ...policy, rules });
 }
 
@@ -59,13 +62,19 @@ function toYaml(value: object): string {
   // `compat` quotes what a YAML 1.1 reader would take for something else, such as 18:00 or `no`.
   const document = new Document(value, { aliasDuplicateObjects: false, compat: "yaml-1.1" });
   visit(document, {
+    // Left bare, the loader would take these for curly quotes or a wrong encoding.
+    Scalar(_role, node) {
+      if (typeof node.value === "string" && /^[“‘„]|^<<$|\uFFFD/.test(node.value)) node.type = "QUOTE_DOUBLE";
+    },
     Collection(_role, node, path) {
       const inside = path.findLast((parent) => "key" in parent);
       const key = inside && "key" in inside && isScalar(inside.key) ? inside.key.value : null;
       node.flow = ON_ONE_LINE.has(key) || (key === "arguments" && path.at(-1) !== inside);
     },
   });
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false, blockQuote: false });
+  return document
+    .toString({ lineWidth: 0, flowCollectionPadding: false, blockQuote: false })
+    .replaceAll("\uFFFD", "\\uFFFD");
 }
 
 /** YAML that loads back as the same card, with defaults left out. */

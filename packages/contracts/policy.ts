@@ -20,22 +20,23 @@ export const TeamName = z
   );
 export type TeamName = z.infer<typeof TeamName>;
 
-const NameOrEmpty = z
+// A name pasted with a zero-width space looks right and matches nothing, which would switch off a deny.
+const Visible = z
   .string()
   .trim()
-  .max(MAX_TOOL_NAME_CHARS)
-  .regex(/^(\*|[^*]*)$/, 'must be an exact name or "*" alone, since a * inside a name is not a wildcard');
+  .regex(/^[^\p{Cc}\u00AD\u200B\u200E\u200F\u202A-\u202E\u2060-\u2069\uFEFF]*$/u, "holds an invisible character");
+
+const NameOrEmpty = Visible.max(MAX_TOOL_NAME_CHARS).regex(
+  /^(\*|[^*]*)$/,
+  'must be an exact name or "*" alone, since a * inside a name is not a wildcard',
+);
 
 const Name = NameOrEmpty.min(1);
 
-const Subject = z
-  .string()
-  .trim()
-  .max(512)
-  .regex(
-    /^(\*|(user|team|role|session|app|channel):(\*|[^*\s][^*]*:\*|[^*\s][^*]*))$/,
-    'must be "*", or user:, team:, role:, session:, app: or channel: followed by an exact value or *',
-  );
+const Subject = Visible.max(512).regex(
+  /^(\*|(user|team|role|session|app|channel):(\*|[^*\s][^*]*:\*|[^*\s][^*]*))$/,
+  'must be "*", or user:, team:, role:, session:, app: or channel: followed by an exact value or *',
+);
 
 const Target = z.strictObject({ kind: orElse(Name, "*"), name: orElse(Name, "*") });
 

@@ -1,9 +1,9 @@
-import { RE2JS } from "re2js";
 import type { ArgumentTest, Scalar } from "#contracts/condition";
 import { compareNumbers } from "#json/decimal";
 import { isRawNumber, type Json } from "#json/value";
 import type { Match } from "./facts.ts";
 import { BLOCKED, follow } from "./path.ts";
+import type { Patterns } from "./patterns.ts";
 
 /** Longer text is not searched, and counts against the caller, so that one call cannot hold up a workspace. */
 export const MAX_MATCHED_CHARS: number = 256 * 1024;
@@ -15,6 +15,8 @@ export interface Reading {
   value: Scalar;
   /** The sign of the exact number minus `value`. */
   excess: number;
+  /** Which patterns the text holds, once a rule has asked. */
+  holds?: (pattern: number) => boolean;
 }
 
 export function readArgument(args: Json, steps: readonly string[]): Reading {
@@ -40,13 +42,14 @@ const wrongType = ({ type }: Reading): Match => (type === "missing" ? "no" : "ma
 
 function oneOf(values: Scalar[]): Check {
   const listed = new Set(values);
-  const types = values.filter((value) => value !== null).map(typeOf);
+  const types = values.map(typeOf);
   // Any value can be told apart from null.
-  const comparable = new Set<Reading["type"]>(types.length > 0 ? types : ["string", "number", "boolean", "compound"]);
-  if (listed.has(null)) comparable.add("null");
+  if (values.every((value) => value === null)) types.push("string", "number", "boolean", "compound");
+  const comparable = [...new Set(types)];
   return (reading) => {
-    if (!comparable.has(reading.type)) return wrongType(reading);
-    return reading.type !== "compound" && reading.excess === 0 && listed.has(reading.value) ? "yes" : "no";
+    const isExact = reading.value === null ? reading.type === "null" : reading.excess === 0;
+    if (isExact && listed.has(reading.value)) return "yes";
+    return comparable.includes(reading.type) ? "no" : wrongType(reading);
   };
 }
 
@@ -63,16 +66,17 @@ function onText(holds: (text: string) => boolean): Check {
   return (reading) => (typeof reading.value !== "string" ? wrongType(reading) : holds(reading.value) ? "yes" : "no");
 }
 
-function matching(source: string): Check {
-  let pattern: RE2JS | undefined;
+function matching(source: string, patterns: Patterns): Check {
+  const pattern = patterns.add(source);
   return (reading) => {
     if (typeof reading.value !== "string" || reading.value.length > MAX_MATCHED_CHARS) return wrongType(reading);
-    pattern ??= RE2JS.compile(source);
-    return pattern.test(reading.value) ? "yes" : "no";
+    reading.holds ??= patterns.search(reading.value);
+    return reading.holds(pattern) ? "yes" : "no";
   };
 }
 
-export function compileTest(test: ArgumentTest): Check {
+/** Tests that will be given the same reading must share their `patterns`. */
+export function compileTest(test: ArgumentTest, patterns: Patterns): Check {
   switch (test.op) {
     case "eq":
       return oneOf([test.value]);
@@ -99,7 +103,7 @@ export function compileTest(test: ArgumentTest): Check {
     case "suffix":
       return onText((text) => text.endsWith(test.value));
     case "matches":
-      return matching(test.value);
+      return matching(test.value, patterns);
     case "absent":
       // Many servers read null as left out, and others do not.
       return ({ type }) => (type === "missing" ? "yes" : type === "null" || type === "blocked" ? "maybe" : "no");

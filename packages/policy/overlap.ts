@@ -1,5 +1,6 @@
 import type { ArgumentTest, Scalar } from "#contracts/condition";
 import { type Check, compileTest, readArgument } from "./arguments.ts";
+import { Patterns } from "./patterns.ts";
 import { resourceMatches } from "./resource.ts";
 import type { Rule } from "./rules.ts";
 import { spansOf, type Window } from "./time.ts";
@@ -61,7 +62,7 @@ function listed(test: ArgumentTest): Scalar[] | null {
 const checks = new WeakMap<ArgumentTest, Check>();
 
 function passes(test: ArgumentTest, value: Scalar): boolean {
-  const check = checks.get(test) ?? compileTest(test);
+  const check = checks.get(test) ?? compileTest(test, new Patterns());
   checks.set(test, check);
   return check(readArgument(value, [])) === "yes";
 }

@@ -1,6 +1,8 @@
+import type { ArgumentTest } from "#contracts/condition";
 import type { Json } from "#json/value";
 import { type Check, compileTest, type Reading, readArgument } from "./arguments.ts";
 import type { Match, OpenFacts } from "./facts.ts";
+import { Patterns } from "./patterns.ts";
 import type { Rule } from "./rules.ts";
 import { type Clock, inWindow } from "./time.ts";
 
@@ -20,27 +22,53 @@ export interface Contest {
   unsure: Rule[];
 }
 
-/** Tests of the same path share a `slot`, where the argument is kept once it has been read. */
+/** An argument that some rule tests. A call reads it once, and keeps the reading under `id`. */
+interface Argument {
+  id: number;
+  steps: string[];
+  patterns: Patterns;
+}
+
+interface Test {
+  argument: Argument;
+  check: Check;
+}
+
 interface Entry {
   rule: Rule;
-  tests: { slot: number; steps: string[]; check: Check }[];
+  /** Its subjects by number, which is quicker to look up than text. */
+  subjects: number[];
+  tests: Test[];
 }
 
 const byRank = (a: Entry, b: Entry): number => b.rule.rank - a.rule.rank;
 
 export class RuleSet {
+  readonly #subjects = new Map<string, number>();
   readonly #byName: Map<string | null, Entry[]>;
   readonly #candidates = new Map<string | null, Entry[]>();
 
   constructor(rules: Rule[]) {
-    const slots = new Map<string, number>();
+    const byPath = new Map<string, Argument>();
+    const byText = new Map<string, Test>();
+    const testOf = (written: ArgumentTest): Test => {
+      const { path } = written;
+      const text = JSON.stringify(written);
+      const argument = byPath.get(path) ?? { id: byPath.size, steps: path.split("."), patterns: new Patterns() };
+      const test = byText.get(text) ?? { argument, check: compileTest(written, argument.patterns) };
+      byPath.set(path, argument);
+      byText.set(text, test);
+      return test;
+    };
+    const numberOf = (subject: string): number => {
+      const number = this.#subjects.get(subject) ?? this.#subjects.size;
+      this.#subjects.set(subject, number);
+      return number;
+    };
     const entries = rules.map((rule) => ({
       rule,
-      tests: rule.condition.arguments.map((test) => {
-        const slot = slots.get(test.path) ?? slots.size;
-        slots.set(test.path, slot);
-        return { slot, steps: test.path.split("."), check: compileTest(test) };
-      }),
+      subjects: rule.subjects.map(numberOf),
+      tests: rule.condition.arguments.map(testOf),
     }));
     this.#byName = Map.groupBy(entries, ({ rule }) => rule.name);
   }
@@ -48,9 +76,14 @@ export class RuleSet {
   contest(call: Call): Contest {
     const unsure: Rule[] = [];
     const readings: Reading[] = [];
+    const held = new Uint8Array(this.#subjects.size);
+    for (const subject of call.subjects) {
+      const number = this.#subjects.get(subject);
+      if (number !== undefined) held[number] = 1;
+    }
     for (const entry of this.#candidatesFor(call.facts.target.name)) {
       const { rule } = entry;
-      const match = concerns(rule, call) ? matchContent(entry, call, readings) : "no";
+      const match = concerns(entry, call, held) ? matchContent(entry, call, readings) : "no";
       if (match === "yes") return { sure: rule, unsure };
       if (match === "maybe" && !unsure.some(({ effect }) => effect === rule.effect)) unsure.push(rule);
     }
@@ -69,11 +102,11 @@ export class RuleSet {
   }
 }
 
-function concerns(rule: Rule, { facts, subjects, clock }: Call): boolean {
+function concerns({ rule, subjects }: Entry, { facts, clock }: Call, held: Uint8Array): boolean {
   if (rule.connection !== null && rule.connection !== facts.connection) return false;
   if (rule.kind !== null && rule.kind !== facts.target.kind) return false;
   if (rule.access !== null && rule.access !== facts.access) return false;
-  for (const subject of rule.subjects) if (!subjects.has(subject)) return false;
+  for (const subject of subjects) if (held[subject] === 0) return false;
   return rule.window === null || inWindow(rule.window, (rule.window.clock ?? clock).secondOfWeek(facts.now));
 }
 
@@ -84,9 +117,10 @@ function matchContent({ rule, tests }: Entry, call: Call, readings: Reading[]): 
     else if (!call.resources.has(rule.resource)) return "no";
   }
   if (call.arguments === undefined) return tests.length > 0 ? "maybe" : match;
-  for (const { slot, steps, check } of tests) {
-    readings[slot] ??= readArgument(call.arguments, steps);
-    const outcome = check(readings[slot]);
+  for (const { argument, check } of tests) {
+    const reading = readings[argument.id] ?? readArgument(call.arguments, argument.steps);
+    readings[argument.id] = reading;
+    const outcome = check(reading);
     if (outcome === "no") return "no";
     if (outcome === "maybe") match = "maybe";
   }

@@ -1,0 +1,62 @@
+import { expect, test } from "vitest";
+import { runPolicyCases } from "./cases.ts";
+
+const FILES = {
+  "broken.yaml": "name: a\nprotocol: sandbox\npolicy: {default_effect: block}",
+  "freeze.yaml": "mode: deny-writes",
+  "repos.yaml": `name: repos
+protocol: sandbox
+policy: {default_effect: allow}
+reviews:
+  get: {digest: v1:${"0".repeat(64)}, access: read, resource: {fields: [id], allowed: ["9007199254740993"]}}`,
+};
+const run = (text) =>
+  runPolicyCases("cases", text, (path) => {
+    if (!FILES[path]) throw new Error("ENOENT");
+    return FILES[path];
+  });
+const request = {
+  user: "u1",
+  target: { kind: "tool", name: "get" },
+  now: "2026-06-10T20:00:00Z",
+  timezone: "Asia/Tokyo",
+};
+
+test("inline policies give their actual answer, whatever was expected", () => {
+  const thursday = [{ subject: "user:u1", condition: { time_range: { weekdays: [3] } } }];
+  const policies = [null, { default_effect: "allow" }, thursday, "allow", { rules: [{ target: "get" }] }];
+  const results = run(
+    JSON.stringify(policies.map((policy, n) => ({ name: `${n}`, policy, request, expected: "deny" }))),
+  );
+  expect(results.map(({ actual }) => actual)).toEqual(["deny", "allow", "ask", "invalid", "invalid"]);
+  expect(results[1]).toEqual({ name: "1", expected: "deny", actual: "allow" });
+});
+
+test("a card's pinned review gives the access and the resource, digit for digit", () => {
+  const results = run(`card: repos.yaml
+workspace: freeze.yaml
+cases:
+  - {name: a, request: {target: {name: get}, arguments: {id: 9007199254740993}}, expected: allow}
+  - {name: b, request: {target: {name: get}, arguments: {id: 9007199254740992}}, expected: deny}
+  - {name: c, request: {target: {name: put}}, expected: deny}
+  - {name: d, card: broken.yaml, request: {target: {name: put}}, expected: invalid}`);
+  expect(results.map(({ actual }) => actual)).toEqual(["allow", "deny", "deny", "invalid"]);
+});
+
+test.each([
+  [{ card: "broken.yaml" }, { file: "broken.yaml", line: 3, field: "policy.default_effect" }],
+  [
+    { card: "missing.yaml", expected: "invalid" },
+    { file: "cases", field: "0.card" },
+  ],
+  [{ card: "repos.yaml", policy: {} }, { field: "0.policy" }],
+  [{ request: { ...request, now: "noon" } }, { field: "0.request.now" }],
+  [{ request: { ...request, team: "a" } }, { field: "0.request.team" }],
+  [{}, { field: "0", message: "needs a card or a policy" }],
+])("the case %j is a mistake", (change, mistake) => {
+  expect(run(JSON.stringify([{ name: "a", request, expected: "deny", ...change }])).mistakes).toMatchObject([mistake]);
+});
+
+test("a file with no cases does not pass", () => {
+  expect(run("[]").mistakes).toMatchObject([{ message: "The file must not be empty." }]);
+});
