@@ -4,7 +4,7 @@ import { type Api, createApi } from "#client/api";
 import { localAccess } from "./dev/running.ts";
 import { ROOT } from "./launcher/services.ts";
 import { loginAccess } from "./login/saved.ts";
-import { print, printJson } from "./output.ts";
+import { print, printDocument, printJson } from "./output.ts";
 
 export interface GlobalOptions {
   data?: string;
@@ -20,6 +20,7 @@ export interface Context {
   api: Api;
   /** Prints `value` with `--json`, and otherwise the lines. */
   show(value: unknown, lines: string | string[]): void;
+  showDocument(value: unknown, yaml: string): void;
 }
 
 export function createContext(program: Command): Context {
@@ -41,5 +42,6 @@ export function createContext(program: Command): Context {
     dataDir,
     api: Object.assign(send, { exportAudit: async () => (await connected()).exportAudit() }) as Api,
     show: (value, lines) => (options().json ? printJson(value) : print(lines)),
+    showDocument: (value, yaml) => (options().json ? printJson(value) : printDocument(yaml)),
   };
 }

@@ -15,6 +15,11 @@ export function print(lines: string | string[]): void {
   process.stdout.write(joined([lines].flat()));
 }
 
+/** YAML that may be applied again. Its tabs, trailing spaces and direction marks can be part of a value, so they stay. */
+export function printDocument(text: string): void {
+  process.stdout.write(`${text.replace(/[^\P{Cc}\n\t]/gu, "").replace(/\n$/, "")}\n`);
+}
+
 /** For what accompanies the answer: warnings, prompts and errors. */
 export function note(...lines: string[]): void {
   process.stderr.write(joined(lines));

@@ -46,7 +46,7 @@ test("a write waits for another admin, runs once, and is on record", async () =>
 
 test("a policy is previewed, applied, explained and rolled back", async () => {
   const before = await json("policy show");
-  write("policy.yaml", "mode: allow\nrules:\n  - {effect: deny, tool: create_ticket}\n");
+  write("policy.yaml", "mode: allow\nrules:\n  - {effect: deny, tool: create_ticket}\n  - {tool: שלום\u200f}\n");
   expect(await text("policy apply policy.yaml --dry-run")).toMatch(/-> deny: \d calls? by admin@example.test/);
   expect((await json(`policy apply policy.yaml --base ${before.version}`)).version).toBeGreaterThan(before.version);
 
@@ -59,7 +59,9 @@ test("a policy is previewed, applied, explained and rolled back", async () => {
   expect(explained).toMatch(/Decision: +deny\nDecided by: +workspace: rules\.0/);
   expect(versions[1].version).toBe(before.version);
   expect(diff).toMatch(/^\+.*create_ticket/m);
-  expect(warnings).toEqual([]);
+  expect(warnings).toMatchObject([{ field: expect.stringContaining("rules.1") }]);
+  write("shown.yaml", await text("policy show"));
+  expect((await json("policy apply shown.yaml --dry-run")).diff).toBe("");
   await text(`policy rollback ${before.version}`);
   expect(await text("policy show")).toBe(before.text);
 });

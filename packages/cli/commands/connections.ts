@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import type { ConnectionView } from "#contracts/api/connections";
 import type { Context } from "../context.ts";
 import { readCards } from "../files.ts";
-import { block, table } from "../output.ts";
+import { note, table } from "../output.ts";
 import { readSecret } from "../stdin.ts";
 import { appliedLines, discoveryLines } from "../views.ts";
 
-export function addConnectionCommands(program: Command, { api, show }: Context): void {
+export function addConnectionCommands(program: Command, { api, show, showDocument }: Context): void {
   program
     .command("connect <name> <url>")
     .description("Add an MCP server and discover its tools")
@@ -38,7 +38,8 @@ export function addConnectionCommands(program: Command, { api, show }: Context):
     .description("Print a connection's card, which `postern apply` takes back")
     .action(async (connection: string) => {
       const found = await api("connections.get", { connection });
-      show(found, [...found.needs.map((need) => `# ${need}`), ...block(found.card)]);
+      showDocument(found, found.card);
+      note(...found.needs);
     });
   connections
     .command("remove <name>")

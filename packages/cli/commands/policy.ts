@@ -24,7 +24,7 @@ export function addPolicyCommands(program: Command, context: Context): void {
     .description("Print the workspace's policy, which `postern policy apply` takes back")
     .action(async () => {
       const current = await api("policy.get");
-      show(current, block(current.text));
+      context.showDocument(current, current.text);
     });
 
   policy

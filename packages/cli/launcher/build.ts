@@ -2,8 +2,10 @@ import { execFile } from "node:child_process";
 import { existsSync, globSync, readFileSync, renameSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { Failure } from "../failure.ts";
 import { cached, DIST } from "./cache.ts";
+import { cleaningUp } from "./clean-up.ts";
 import type { Description } from "./describe.ts";
 import { configPath, ROOT, SERVICES, type Service } from "./services.ts";
 
@@ -50,11 +52,11 @@ function bundle(service: Service): Promise<string> {
   });
 }
 
-function runNode(purpose: string, args: string[]): Promise<void> {
+async function runNode(purpose: string, args: string[]): Promise<void> {
   const env = { ...process.env, ...OFFLINE, WRANGLER_LOG_PATH: join(DIST, "wrangler.log"), NO_COLOR: "1" };
-  return new Promise((done, fail) => {
-    execFile(process.execPath, args, { cwd: ROOT, env }, (error, stdout, stderr) =>
-      error ? fail(new Failure(`Could not ${purpose}:\n${stderr || stdout || error.message}`)) : done(),
-    );
+  const running = promisify(execFile)(process.execPath, args, { cwd: ROOT, env });
+  const kill = (): void => void running.child.kill("SIGKILL");
+  await cleaningUp(kill, () => running).catch((error: Error & { stderr?: string }) => {
+    throw new Failure(`Could not ${purpose}:\n${error.stderr || error.message}`);
   });
 }

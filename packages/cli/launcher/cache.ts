@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
+import { cleaningUp } from "./clean-up.ts";
 import { ROOT } from "./services.ts";
 
 export const DIST: string = join(ROOT, "dist");
@@ -20,7 +21,8 @@ export async function cached(name: string, known: string[], make: Make): Promise
 
   mkdirSync(DIST, { recursive: true });
   const scratch = mkdtempSync(join(DIST, ".build-"));
-  try {
+  const removeScratch = (): void => rmSync(scratch, { recursive: true, force: true });
+  return cleaningUp(removeScratch, async () => {
     const began = statSync(scratch).mtimeMs;
     const output = join(scratch, name);
     const sources = (await make(output)).map((source) => relative(ROOT, source));
@@ -33,9 +35,7 @@ export async function cached(name: string, known: string[], make: Make): Promise
     renameSync(output, path);
     renameSync(`${output}.sources`, stamp);
     return text;
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 function digestOf(text: string, files: string[]): string {
