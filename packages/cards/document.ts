@@ -28,8 +28,14 @@ export function readSource(file: string, saved: string): Source | { mistakes: Mi
     return refuse(null, `The file is larger than ${MAX_CARD_BYTES} bytes.`);
   }
   const text = saved.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const undecoded = text.split("\n").findIndex((line) => line.includes("\0") || line.includes("\uFFFD"));
+  const lines = text.split("\n");
+  const undecoded = lines.findIndex((line) => line.includes("\0") || line.includes("\uFFFD"));
   if (undecoded !== -1) return refuse(undecoded + 1, "The file is not UTF-8 text. Save it as UTF-8.");
+
+  if (text.startsWith("```")) return refuse(1, "Remove the Markdown fence around the file.");
+  // Pasted from a web page, it looks like a space, and YAML reads it as part of a key.
+  const pasted = lines.findIndex((line) => /^ *(-|(- +)?[\w-]+:)?\u00A0/.test(line));
+  if (pasted !== -1) return refuse(pasted + 1, "This line has a non-breaking space. Use an ordinary one.");
 
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;

@@ -18,6 +18,7 @@ const SYNTAX: Partial<Record<YAMLError["code"], string>> = {
   BAD_ALIAS: 'A * or & on its own needs quotes, as in "*".',
   BLOCK_AS_IMPLICIT_KEY: "Check the indentation here, and put quotes around a value that holds a colon and a space.",
   BAD_DQ_ESCAPE: "A backslash starts an escape inside double quotes. Use single quotes.",
+  BAD_SCALAR_START: "A value that starts with @, % or ` needs quotes.",
   BAD_DIRECTIVE: "This % directive is not supported.",
   TAG_RESOLVE_FAILED: "Tags are not supported. If the value is text that starts with !, put it in quotes.",
   UNEXPECTED_TOKEN: "This is not valid YAML. Check the indentation, quotes and brackets.",
