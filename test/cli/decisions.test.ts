@@ -46,7 +46,8 @@ test("a write waits for another admin, runs once, and is on record", async () =>
 
 test("a policy is previewed, applied, explained and rolled back", async () => {
   const before = await json("policy show");
-  write("policy.yaml", "mode: allow\nrules:\n  - {effect: deny, tool: create_ticket}\n  - {tool: שלום\u200f}\n");
+  const marked = "{tool: create_ticket, condition: {arguments: [{path: titel, op: eq, value: שלום\u200f}]}}";
+  write("policy.yaml", `mode: allow\nrules:\n  - {effect: deny, tool: create_ticket}\n  - ${marked}\n`);
   expect(await text("policy apply policy.yaml --dry-run")).toMatch(/-> deny: \d calls? by admin@example.test/);
   expect((await json(`policy apply policy.yaml --base ${before.version}`)).version).toBeGreaterThan(before.version);
 
@@ -59,7 +60,7 @@ test("a policy is previewed, applied, explained and rolled back", async () => {
   expect(explained).toMatch(/Decision: +deny\nDecided by: +workspace: rules\.0/);
   expect(versions[1].version).toBe(before.version);
   expect(diff).toMatch(/^\+.*create_ticket/m);
-  expect(warnings).toMatchObject([{ field: expect.stringContaining("rules.1") }]);
+  expect(warnings).toContainEqual(expect.objectContaining({ message: expect.stringContaining("titel") }));
   write("shown.yaml", await text("policy show"));
   expect((await json("policy apply shown.yaml --dry-run")).diff).toBe("");
   await text(`policy rollback ${before.version}`);
