@@ -16,7 +16,7 @@ function importsPass(): boolean {
 }
 
 const checks: Record<string, () => boolean> = {
-  Biome: () => passes("biome", "ci", "--error-on-warnings", "."),
+  Biome: () => passes("biome", "check", "--error-on-warnings", "."),
   "Types in the Workers": () => passes("tsc", "-p", "tsconfig.json"),
   "Types on Node": () => passes("tsc", "-p", "tsconfig.node.json"),
   "Import rules": importsPass,
