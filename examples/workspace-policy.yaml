@@ -8,7 +8,7 @@ rules:
   - effect: ask
     access: write
     condition:
-      time_range: {weekdays: [5, 6]}
+      time_range: { weekdays: [5, 6] }
   # Contractors stay out of the security project.
   - effect: deny
     subject: team:contractors

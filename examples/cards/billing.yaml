@@ -5,24 +5,24 @@ endpoint:
   transport: streamable_http
   url: https://billing.example.com/mcp
   headers:
-    X-Api-Key: {source: credential, credential: static, field: key}
+    X-Api-Key: { source: credential, credential: static, field: key }
 teams: [support, finance]
 policy:
   default_effect: deny
   rules:
     - effect: allow
-      target: {name: get_invoice}
+      target: { name: get_invoice }
     - effect: allow
-      target: {name: refund}
+      target: { name: refund }
       condition:
         arguments:
-          - &euros {path: currency, op: eq, value: EUR}
-          - {path: amount, op: gt, value: 0}
-          - {path: amount, op: lte, value: 100}
+          - &euros { path: currency, op: eq, value: EUR }
+          - { path: amount, op: gt, value: 0 }
+          - { path: amount, op: lte, value: 100 }
     - effect: ask
-      target: {name: refund}
+      target: { name: refund }
       condition:
         arguments:
           - *euros
-          - {path: amount, op: gt, value: 100}
-          - {path: amount, op: lte, value: 5000}
+          - { path: amount, op: gt, value: 100 }
+          - { path: amount, op: lte, value: 5000 }

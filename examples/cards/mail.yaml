@@ -5,16 +5,16 @@ endpoint:
   transport: streamable_http
   url: https://mail.example.com/mcp
   headers:
-    Authorization: {source: credential, credential: mailbox, field: token, format: "Bearer {value}"}
+    Authorization: { source: credential, credential: mailbox, field: token, format: "Bearer {value}" }
 credentials:
-  mailbox: {kind: static, ref: mcp/mail, scope: user}
+  mailbox: { kind: static, ref: mcp/mail, scope: user }
 policy:
   default_effect: ask
   rules:
     - effect: allow
-      target: {name: send_mail}
+      target: { name: send_mail }
       condition:
         arguments:
-          - {path: to, op: matches, value: '^[\w.+-]+@example\.com$'}
-          - {path: cc, op: absent}
-          - {path: bcc, op: absent}
+          - { path: to, op: matches, value: '^[\w.+-]+@example\.com$' }
+          - { path: cc, op: absent }
+          - { path: bcc, op: absent }

@@ -6,7 +6,7 @@ endpoint:
   transport: streamable_http
   url: https://tracker.example.com/mcp
   headers:
-    Authorization: {source: credential, credential: static, field: token, format: "Bearer {value}"}
+    Authorization: { source: credential, credential: static, field: token, format: "Bearer {value}" }
 config:
   display_name: Tracker
   description: Issues and projects
@@ -14,8 +14,8 @@ policy:
   default_effect: ask
   rules:
     - effect: allow
-      target: {name: search_issues}
+      target: { name: search_issues }
     - effect: allow
-      target: {name: create_issue}
+      target: { name: create_issue }
     - effect: deny
-      target: {name: delete_project}
+      target: { name: delete_project }

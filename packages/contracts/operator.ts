@@ -8,7 +8,14 @@ export const OPERATOR_PATH = "/operator";
 export const NewOrganisation = z.strictObject({
   name: z.string().min(1).max(100),
   members: z
-    .array(z.strictObject({ email: z.email(), name: z.string().max(100), password: z.string().min(8), role: Role }))
+    .array(
+      z.strictObject({
+        email: z.email(),
+        name: z.string().max(100),
+        password: z.string().min(8).max(1024),
+        role: Role,
+      }),
+    )
     .max(100)
     .refine((members) => members.some(({ role }) => role === "admin"), "must include an admin")
     .refine(

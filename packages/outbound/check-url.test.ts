@@ -75,10 +75,10 @@ test("a URL may be as long as the limit, and no longer", () => {
   expect([reasonOf(url, false), reasonOf(`${url}a`, false)]).toEqual([null, "too_long"]);
 });
 
-test("no spelling of an IPv4 address passes", () => {
+test("no spelling of an IPv4 address passes", async () => {
   const spellings = [(n: number) => `${n}`, (n: number) => `0x${n.toString(16)}`, (n: number) => `0${n.toString(8)}`];
   const part = fc.tuple(fc.nat(255), fc.constantFrom(...spellings)).map(([n, spell]) => spell(n));
   const host = fc.array(part, { minLength: 1, maxLength: 4 }).map((parts) => parts.join("."));
   const refused = (name: string, dot: string) => reasonOf(`https://${name}${dot}/`, false) === "ip_literal";
-  fc.assert(fc.property(host, fc.constantFrom("", "."), refused), { seed: 1, numRuns: 500 });
+  await fc.assert(fc.property(host, fc.constantFrom("", "."), refused), { seed: 1, numRuns: 500 });
 });

@@ -10,6 +10,10 @@ import { askRuntime } from "./runtime.ts";
 
 const TRACEPARENT = /^[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}/;
 
+/** A write that took this long may have outlasted its client. */
+const PROBE_AFTER_MS = 200;
+const PROBE_WAIT_MS = 20;
+
 /** A result that the gateway gives by itself, with the runtime's form of outcome. */
 export function ownResult(status: "denied" | "uncertain", refusal: Refusal, advice: string): Record<string, unknown> {
   const outcome: Outcome = { status, reason: refusal.reason };
@@ -22,6 +26,7 @@ export class Calls {
   readonly #c: Context<App>;
   readonly #caller: Caller;
   readonly #scope: string | null;
+  readonly #startedAt = Date.now();
   readonly #completedWrites: { execution: string; request: string | null }[] = [];
 
   constructor(c: Context<App>, caller: Caller, scope: string | null) {
@@ -68,11 +73,21 @@ export class Calls {
   deliver(response: Response): Response {
     const streams = response.headers.get("content-type")?.startsWith("text/event-stream");
     if (!response.body || (!streams && this.#completedWrites.length === 0)) return response;
+    let probed = false;
+    const transform = async (chunk: Uint8Array, controller: TransformStreamDefaultController<Uint8Array>) => {
+      // A closed connection shows only once something is written to it. JSON and event streams both ignore a newline.
+      if (!probed && this.#completedWrites.length > 0 && Date.now() - this.#startedAt > PROBE_AFTER_MS) {
+        probed = true;
+        controller.enqueue(Buffer.from("\n"));
+        await scheduler.wait(PROBE_WAIT_MS);
+      }
+      controller.enqueue(chunk);
+    };
     const flush = () => {
       if (this.#c.req.raw.signal.aborted) return;
       for (const write of this.#completedWrites)
         this.#report(askRuntime(this.#c.env, this.#caller, "agent.delivered", write));
     };
-    return new Response(response.body.pipeThrough(new TransformStream({ flush })), response);
+    return new Response(response.body.pipeThrough(new TransformStream({ transform, flush })), response);
   }
 }

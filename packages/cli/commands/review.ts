@@ -70,7 +70,7 @@ function finderIn(tools: ToolView[], connection: string): (name: string) => Tool
 }
 
 function reviewable(tools: ToolView[], connection: string): ToolView[] {
-  const blocked = ({ state, why }: ToolView) => state === "unsupported" || Boolean(why?.includes("no longer offers"));
+  const blocked = ({ state, offered }: ToolView) => state === "unsupported" || !offered;
   for (const { name, why } of tools.filter(blocked)) note(`warning: skipped ${name}. ${why}`);
   if (tools.every(blocked)) throw new Failure(`${connection} has no tools that can be reviewed`);
   return tools.filter((tool) => !blocked(tool));

@@ -15,6 +15,8 @@ export const ToolView = z.object({
   state: ToolState,
   /** Why it is suspended or unsupported. */
   why: z.string().nullable(),
+  /** Whether the connection offered it when it was last discovered. */
+  offered: z.boolean(),
   access: Access.nullable(),
   /** What the server says of it, which is never trusted. */
   hint: Access.nullable(),

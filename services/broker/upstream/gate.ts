@@ -1,10 +1,12 @@
 import { originOf } from "#access/secrets";
 import type { Lease } from "#budget/budget";
-import { Refused } from "#contracts/reasons";
+import { type Reason, Refused } from "#contracts/reasons";
 import { type Driver, NotSentError, type OutboundRequest } from "#drivers/driver";
 import { EgressFailure, EgressRefusal, sendOutbound } from "#outbound/fetch";
 import type { ConnectionRow } from "#store/rows";
 import type { Context } from "../context.ts";
+
+const EGRESS_REASONS: Record<string, Reason> = { deadline: "timeout", envelope: "internal_error" };
 
 interface GateOptions {
   driver: Driver;
@@ -63,7 +65,8 @@ export class Gate {
     try {
       return this.#metered(await sendOutbound(env.EGRESS, hop, claims, outbound, options));
     } catch (error) {
-      throw error instanceof EgressRefusal ? this.#stop(new Refused("address_refused", error.message)) : error;
+      if (!(error instanceof EgressRefusal)) throw error;
+      throw this.#stop(new Refused(EGRESS_REASONS[error.reason] ?? "address_refused", error.message));
     }
   }
 

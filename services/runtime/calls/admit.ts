@@ -88,6 +88,8 @@ function decideInOrder(context: Context, tx: Transaction, call: Examined): Inten
 function stillStands({ state }: Transaction, { subject, versions, evaluator, records: then }: Cleared): boolean {
   const records = state.recordsOf(subject.user, subject);
   if (!records || state.integration("evaluator")?.ciphertext !== evaluator) return false;
+  // Any revocation counts, since the token that made this call may be the one that was revoked.
+  if (records.workspace.epoch !== then.workspace.epoch) return false;
   const sameTool = records.tool.offered && records.tool.digest === then.tool.digest;
   return sameTool && sameVersions(versionsOf(records), versions);
 }

@@ -1,4 +1,4 @@
-import { toolState } from "#access/tool-state";
+import { isOffered, toolState } from "#access/tool-state";
 import type { ToolView } from "#contracts/api/tools";
 import { capabilityUri } from "#contracts/capability";
 import { isJsonObject, type Json, member } from "#json/value";
@@ -15,6 +15,7 @@ export function toolView(tool: ToolRow, connection: ConnectionRow): ToolView {
     alias,
     capability,
     ...toolState(tool, connection),
+    offered: isOffered(tool, connection),
     access: tool.review?.access ?? null,
     hint,
     digest,

@@ -1,0 +1,81 @@
+import { afterEach, expect, test } from "vitest";
+import { signEnvelope } from "#envelope/envelope";
+import { askBroker, askWorkspace } from "../support/probe.ts";
+import { Taps } from "../support/taps.ts";
+import { bankIn, useMesh } from "../support/world.ts";
+
+const taps = new Taps();
+const mesh = useMesh(taps);
+afterEach(taps.clear);
+
+async function capture(match, act) {
+  const held = taps.hold(match);
+  const done = act();
+  const { detail } = await held.reached;
+  held.release();
+  await done;
+  return JSON.parse(detail);
+}
+
+const refused = (attempt) => expect((async () => attempt())()).rejects.toThrow(/envelope/i);
+
+test("the workspace object takes only what the gateway signed for it just now", async () => {
+  const { admin, member, workspace } = await bankIn(mesh());
+  const other = await mesh().organisation();
+  const [envelope, operation, body] = await capture({ at: "gateway.WORKSPACES" }, () => member.api("me.get"));
+  const handle = (name, ...args) => askWorkspace(mesh(), name, ...args);
+  expect((await handle(workspace, envelope, operation, body)).json).toContain(member.email);
+
+  const hop = { from: "gateway", to: "runtime", key: mesh().keys.GATEWAY_TO_RUNTIME_KEY };
+  const claims = { workspace, user: member.user, client: JSON.parse(body).caller.client, operation };
+  const asAdmin = body.replace(member.user, admin.user);
+  await refused(() => handle(other.workspace, envelope, operation, body));
+  await refused(() => handle(workspace, envelope, "members.list", body));
+  await refused(() => handle(workspace, envelope, operation, asAdmin));
+  await refused(async () => handle(workspace, await signEnvelope(hop, claims, asAdmin), operation, asAdmin));
+  await refused(async () =>
+    handle(workspace, await signEnvelope(hop, claims, body, Date.now() - 31_000), operation, body),
+  );
+  const otherHop = { ...hop, key: mesh().keys.RUNTIME_TO_BROKER_KEY };
+  await refused(async () => handle(workspace, await signEnvelope(otherHop, claims, body), operation, body));
+});
+
+test("the broker takes only what the runtime signed for that workspace", async () => {
+  const { admin, workspace } = await bankIn(mesh());
+  const discover = () => admin.api("connections.discover", { connection: "bank" });
+  const [envelope, body] = await capture({ at: "runtime.BROKER" }, discover);
+  expect((await askBroker(mesh(), "discover", envelope, body)).problem).toBe(null);
+
+  const hop = { from: "runtime", to: "broker", key: mesh().keys.RUNTIME_TO_BROKER_KEY };
+  const claims = { workspace, user: admin.user, client: "discovery", operation: "discover" };
+  await refused(() => askBroker(mesh(), "dispatch", envelope, body));
+  await refused(() => askBroker(mesh(), "discover", envelope, body.replace("bank", "sandbox")));
+  await refused(async () =>
+    askBroker(mesh(), "discover", await signEnvelope(hop, { ...claims, workspace: "other" }, body), body),
+  );
+  await refused(async () =>
+    askBroker(
+      mesh(),
+      "discover",
+      await signEnvelope({ ...hop, key: mesh().keys.GATEWAY_TO_RUNTIME_KEY }, claims, body),
+      body,
+    ),
+  );
+});
+
+test("each service holds only its own keys", async () => {
+  const holders = {};
+  for (const service of ["gateway", "identity", "runtime", "broker", "egress"]) {
+    for (const name of Object.keys(await mesh().miniflare.getBindings(`postern-${service}`)))
+      holders[name] = [...(holders[name] ?? []), service];
+  }
+  expect(holders).toMatchObject({
+    CREDENTIAL_KEYRING: ["broker"],
+    BROKER_PRIVATE_KEY: ["broker"],
+    GATEWAY_TO_RUNTIME_KEY: ["gateway", "runtime"],
+    RUNTIME_TO_BROKER_KEY: ["runtime", "broker"],
+    BROKER_TO_EGRESS_KEY: ["broker", "egress"],
+    DIRECTORY: ["identity"],
+    TENANT: ["runtime", "broker"],
+  });
+});

@@ -1,0 +1,32 @@
+import { basename, join } from "node:path";
+import type { TestMesh } from "./mesh.ts";
+
+const shim = (offsetMs: number) => `
+  const now = Date.now;
+  Date.now = () => now() + ${offsetMs};
+  const storage = DurableObjectStorage.prototype;
+  const { setAlarm, getAlarm } = storage;
+  storage.setAlarm = function (time) { return setAlarm.call(this, Math.max(1, time - ${offsetMs})); };
+  storage.getAlarm = async function () { const time = await getAlarm.call(this); return time && time + ${offsetMs}; };`;
+
+/** Moves the Workers' clocks forward. Pass it to `useMesh`. Identity's clock stays, so tokens go on working. */
+export class Clock {
+  #offsetMs = 0;
+
+  adjust = (workers) => {
+    for (const worker of workers.filter(({ name }) => name !== "postern-identity")) {
+      const entry = `"./${basename(worker.modules[0].path)}"`;
+      const module = (name, contents) => ({ type: "ESModule", path: join(worker.modulesRoot, name), contents });
+      worker.modules.unshift(
+        module("clocked.js", `import "./clock.js"; export * from ${entry}; export { default } from ${entry};`),
+        module("clock.js", shim(this.#offsetMs)),
+      );
+    }
+  };
+
+  /** Restarts the mesh too, so whatever holds afterwards was rebuilt from D1. */
+  async advance(mesh: TestMesh, milliseconds: number): Promise<void> {
+    this.#offsetMs += milliseconds;
+    await mesh.restart();
+  }
+}
