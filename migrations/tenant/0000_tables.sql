@@ -1,3 +1,39 @@
+CREATE TABLE `audit` (
+	`workspace` text NOT NULL,
+	`seq` integer NOT NULL,
+	`prev` text NOT NULL,
+	`hash` text NOT NULL,
+	`entry` text NOT NULL,
+	PRIMARY KEY(`workspace`, `seq`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE TABLE `integrations` (
+	`workspace` text NOT NULL,
+	`kind` text NOT NULL,
+	`settings` text NOT NULL,
+	`ciphertext` text NOT NULL,
+	`problem` text,
+	PRIMARY KEY(`workspace`, `kind`)
+);
+--> statement-breakpoint
+CREATE TABLE `outbox` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`route` text NOT NULL,
+	`notice` text NOT NULL,
+	`attempts` integer NOT NULL,
+	`due_at` integer,
+	`posted` text,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE TABLE `bridges` (
+	`workspace` text NOT NULL,
+	`name` text NOT NULL,
+	`version` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `name`)
+);
+--> statement-breakpoint
 CREATE TABLE `approvals` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,
@@ -28,51 +64,12 @@ CREATE TABLE `approvals` (
 CREATE INDEX `approvals_by_expiry` ON `approvals` (`workspace`,`expires_at`);--> statement-breakpoint
 CREATE INDEX `approvals_open` ON `approvals` (`workspace`) WHERE state in ('pending', 'allowed');--> statement-breakpoint
 CREATE INDEX `approvals_precedents` ON `approvals` (`workspace`,`user`,`connection`,`tool`,`decided_at`);--> statement-breakpoint
-CREATE TABLE `audit` (
-	`workspace` text NOT NULL,
-	`seq` integer NOT NULL,
-	`prev` text NOT NULL,
-	`hash` text NOT NULL,
-	`entry` text NOT NULL,
-	PRIMARY KEY(`workspace`, `seq`)
-) WITHOUT ROWID;
---> statement-breakpoint
 CREATE TABLE `claims` (
 	`workspace` text NOT NULL,
 	`execution` text NOT NULL,
 	`dispatch` integer NOT NULL,
 	PRIMARY KEY(`workspace`, `execution`, `dispatch`)
 ) WITHOUT ROWID;
---> statement-breakpoint
-CREATE TABLE `connections` (
-	`workspace` text NOT NULL,
-	`name` text NOT NULL,
-	`card` text NOT NULL,
-	`url` text NOT NULL,
-	`version` integer NOT NULL,
-	`discovery` text NOT NULL,
-	PRIMARY KEY(`workspace`, `name`)
-);
---> statement-breakpoint
-CREATE TABLE `credentials` (
-	`workspace` text NOT NULL,
-	`connection` text NOT NULL,
-	`ref` text NOT NULL,
-	`user` text NOT NULL,
-	`origin` text NOT NULL,
-	`fields` text NOT NULL,
-	`ciphertext` text NOT NULL,
-	`version` integer NOT NULL,
-	PRIMARY KEY(`workspace`, `connection`, `ref`, `user`)
-);
---> statement-breakpoint
-CREATE TABLE `documents` (
-	`workspace` text NOT NULL,
-	`digest` text NOT NULL,
-	`body` text NOT NULL,
-	`stored_at` integer NOT NULL,
-	PRIMARY KEY(`workspace`, `digest`)
-);
 --> statement-breakpoint
 CREATE TABLE `executions` (
 	`workspace` text NOT NULL,
@@ -122,47 +119,21 @@ CREATE TABLE `grants` (
 	PRIMARY KEY(`workspace`, `id`)
 );
 --> statement-breakpoint
-CREATE TABLE `integrations` (
-	`workspace` text NOT NULL,
-	`kind` text NOT NULL,
-	`settings` text NOT NULL,
-	`ciphertext` text NOT NULL,
-	`problem` text,
-	PRIMARY KEY(`workspace`, `kind`)
-);
---> statement-breakpoint
-CREATE TABLE `members` (
-	`workspace` text NOT NULL,
-	`user` text NOT NULL,
-	`email` text NOT NULL,
-	`name` text NOT NULL,
-	`role` text NOT NULL,
-	`teams` text NOT NULL,
-	`active` integer NOT NULL,
-	`list_only` text,
-	`version` integer NOT NULL,
-	PRIMARY KEY(`workspace`, `user`)
-);
---> statement-breakpoint
-CREATE TABLE `outbox` (
-	`workspace` text NOT NULL,
-	`id` text NOT NULL,
-	`route` text NOT NULL,
-	`notice` text NOT NULL,
-	`attempts` integer NOT NULL,
-	`due_at` integer,
-	`posted` text,
-	PRIMARY KEY(`workspace`, `id`)
-);
---> statement-breakpoint
-CREATE TABLE `policy_versions` (
+CREATE TABLE `upstream_sessions` (
 	`workspace` text NOT NULL,
 	`connection` text NOT NULL,
-	`version` integer NOT NULL,
-	`policy` text NOT NULL,
-	`saved_at` integer NOT NULL,
-	`saved_by` text NOT NULL,
-	PRIMARY KEY(`workspace`, `connection`, `version`)
+	`user` text NOT NULL,
+	`opened_under` text NOT NULL,
+	`ciphertext` text,
+	PRIMARY KEY(`workspace`, `connection`, `user`)
+);
+--> statement-breakpoint
+CREATE TABLE `documents` (
+	`workspace` text NOT NULL,
+	`digest` text NOT NULL,
+	`body` text NOT NULL,
+	`stored_at` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `digest`)
 );
 --> statement-breakpoint
 CREATE TABLE `tools` (
@@ -182,13 +153,49 @@ CREATE TABLE `tools` (
 	PRIMARY KEY(`workspace`, `connection`, `kind`, `name`)
 );
 --> statement-breakpoint
-CREATE TABLE `upstream_sessions` (
+CREATE TABLE `credentials` (
 	`workspace` text NOT NULL,
 	`connection` text NOT NULL,
+	`ref` text NOT NULL,
 	`user` text NOT NULL,
-	`opened_under` text NOT NULL,
-	`ciphertext` text,
-	PRIMARY KEY(`workspace`, `connection`, `user`)
+	`origin` text NOT NULL,
+	`fields` text NOT NULL,
+	`ciphertext` text NOT NULL,
+	`version` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `connection`, `ref`, `user`)
+);
+--> statement-breakpoint
+CREATE TABLE `members` (
+	`workspace` text NOT NULL,
+	`user` text NOT NULL,
+	`email` text NOT NULL,
+	`name` text NOT NULL,
+	`role` text NOT NULL,
+	`teams` text NOT NULL,
+	`active` integer NOT NULL,
+	`list_only` text,
+	`version` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `user`)
+);
+--> statement-breakpoint
+CREATE TABLE `connections` (
+	`workspace` text NOT NULL,
+	`name` text NOT NULL,
+	`card` text NOT NULL,
+	`url` text NOT NULL,
+	`version` integer NOT NULL,
+	`discovery` text NOT NULL,
+	PRIMARY KEY(`workspace`, `name`)
+);
+--> statement-breakpoint
+CREATE TABLE `policy_versions` (
+	`workspace` text NOT NULL,
+	`connection` text NOT NULL,
+	`version` integer NOT NULL,
+	`policy` text NOT NULL,
+	`saved_at` integer NOT NULL,
+	`saved_by` text NOT NULL,
+	PRIMARY KEY(`workspace`, `connection`, `version`)
 );
 --> statement-breakpoint
 CREATE TABLE `workspaces` (

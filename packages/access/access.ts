@@ -5,7 +5,7 @@ import type { Facts } from "#policy/decide";
 import { resourceAllowed, resourceOf } from "#policy/resource";
 import type { ConnectionRow, CredentialRow, MemberRow, ToolRow, WorkspaceRow } from "#store/rows";
 import type { Review } from "#store/schema";
-import { credentialVersion, missingSecrets, secretCommands } from "./secrets.ts";
+import { checkSecrets, credentialVersion } from "./secrets.ts";
 import { toolState } from "./tool-state.ts";
 
 // The access checks of a call. The runtime runs them on its memory, and the broker again on what D1 holds.
@@ -27,22 +27,16 @@ export interface Source {
 
 export function checkConnection(member: MemberRow, { card }: ConnectionRow): Refused | null {
   if (!member.active) return new Refused("not_a_member");
+  if (member.role === "auditor") return new Refused("forbidden", "An auditor reads, and calls no tools.");
   if (card.teams && !card.teams.some((team) => member.teams.includes(team))) return new Refused("not_in_team");
   return card.enabled ? null : new Refused("connection_disabled");
-}
-
-export function checkSecrets(connection: ConnectionRow, user: string, credentials: CredentialRow[]): Refused | null {
-  const missing = missingSecrets(connection, user, credentials);
-  const need = missing.find(({ perUser }) => !perUser) ?? missing[0];
-  if (!need) return null;
-  return new Refused(need.perUser ? "sign_in_needed" : "secret_missing", `Store it with ${secretCommands(need)}.`);
 }
 
 const INACTIVE: Record<string, Reason> = { suspended: "definition_changed", unsupported: "schema_unsupported" };
 
 /** The tool's review, if this member may use the tool at all. */
 export function checkAccess({ member, connection, tool, credentials }: CallRecords): Review | Refused {
-  const refusal = checkConnection(member, connection) ?? checkSecrets(connection, member.user, credentials);
+  const refusal = checkConnection(member, connection) ?? checkSecrets(connection, member.user, credentials, tool);
   if (refusal) return refusal;
   const { state } = toolState(tool, connection);
   return state === "active" && tool.review ? tool.review : new Refused(INACTIVE[state] ?? "not_reviewed");

@@ -1,5 +1,7 @@
 import type { Card } from "#contracts/card";
-import type { ConnectionRow, CredentialRow } from "#store/rows";
+import { Refused } from "#contracts/reasons";
+import type { ConnectionRow, CredentialRow, ToolRow } from "#store/rows";
+import { originOf } from "./origin.ts";
 
 export interface SecretNeed {
   ref: string;
@@ -19,10 +21,6 @@ export function secretNeeds(card: Card): SecretNeed[] {
     needs.set(need.ref, { ...need, fields: [...new Set([...need.fields, binding.field])] });
   }
   return [...needs.values()];
-}
-
-export function originOf(connection: ConnectionRow): string {
-  return new URL(connection.url).origin;
 }
 
 /** The record that serves a need for this user. One that was given for another origin serves nothing. */
@@ -56,4 +54,16 @@ export function credentialVersion(connection: ConnectionRow, user: string, store
 
 export function secretCommands({ ref, fields }: SecretNeed): string {
   return fields.map((field) => `\`postern secret set ${ref} ${field}\``).join(" and ");
+}
+
+export function checkSecrets(
+  connection: ConnectionRow,
+  user: string,
+  credentials: CredentialRow[],
+  _tool?: ToolRow,
+): Refused | null {
+  const missing = missingSecrets(connection, user, credentials);
+  const need = missing.find(({ perUser }) => !perUser) ?? missing[0];
+  if (!need) return null;
+  return new Refused(need.perUser ? "sign_in_needed" : "secret_missing", `Store it with ${secretCommands(need)}.`);
 }

@@ -1,4 +1,5 @@
-import type { Card, CredentialKind, CredentialReference } from "#contracts/card";
+import type { Card } from "#contracts/card";
+import type { CredentialKind, CredentialReference } from "#contracts/credential";
 import type { Problem } from "./hygiene.ts";
 
 const FIXED_SCOPES: Partial<Record<CredentialKind, CredentialReference["scope"]>> = {

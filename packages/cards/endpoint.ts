@@ -1,4 +1,5 @@
-import type { Binding, Card } from "#contracts/card";
+import type { Card } from "#contracts/card";
+import type { Binding } from "#contracts/endpoint";
 import { type Problem, STORE_IT } from "./hygiene.ts";
 
 const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/; // RFC 9110 §5.1

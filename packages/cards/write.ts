@@ -1,5 +1,6 @@
 import { Document, isScalar, visit } from "yaml";
-import type { Binding, Card } from "#contracts/card";
+import type { Card } from "#contracts/card";
+import type { Binding } from "#contracts/endpoint";
 import { DEFAULT_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
 import { type CardPolicy, CardRule, type WorkspacePolicy, WorkspaceRule } from "#contracts/policy";
 import { ReviewSettings } from "#contracts/review";

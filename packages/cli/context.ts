@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { type Api, createApi } from "#client/api";
 import { localAccess } from "./dev/running.ts";
-import { ROOT } from "./launcher/services.ts";
+import { DEFAULT_DATA_DIR } from "./launcher/services.ts";
 import { loginAccess } from "./login/saved.ts";
 import { print, printDocument, printJson } from "./output.ts";
 
@@ -25,7 +25,7 @@ export interface Context {
 
 export function createContext(program: Command): Context {
   const options = (): GlobalOptions => program.opts();
-  const dataDir = (): string => resolve(options().data ?? resolve(ROOT, ".postern"));
+  const dataDir = (): string => resolve(options().data ?? DEFAULT_DATA_DIR);
 
   async function connect(): Promise<Api> {
     const { data, as } = options();

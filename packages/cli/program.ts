@@ -3,10 +3,15 @@ import { ApiError } from "#client/api";
 import type { Problem } from "#contracts/api/operation";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addAuditCommands } from "./commands/audit.ts";
+import { addBridgeCommands } from "./commands/bridge.ts";
 import { addCallCommands } from "./commands/call.ts";
 import { addConnectionCommands } from "./commands/connections.ts";
-import { addInstanceCommands } from "./commands/instance.ts";
+import { addCredentialCommands } from "./commands/credentials.ts";
+import { addDevCommand } from "./commands/dev.ts";
+import { addEvalCommands } from "./commands/eval.ts";
 import { addIntegrationCommands } from "./commands/integrations.ts";
+import { addLoginCommands } from "./commands/login.ts";
+import { addOperatingCommands } from "./commands/operating.ts";
 import { addPeopleCommands } from "./commands/people.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addSettingsCommands } from "./commands/settings.ts";
@@ -18,10 +23,17 @@ import { note, printJson } from "./output.ts";
 import { mistakeLine } from "./views.ts";
 
 const COMMANDS = {
-  "Getting started:": [addInstanceCommands, addCallCommands],
-  "Connections and tools:": [addConnectionCommands, addToolCommands, addValidatorCommands],
+  "Getting started:": [addDevCommand, addLoginCommands, addCallCommands],
+  "Connections and tools:": [
+    addConnectionCommands,
+    addCredentialCommands,
+    addBridgeCommands,
+    addToolCommands,
+    addValidatorCommands,
+  ],
   "Decisions:": [addPolicyCommands, addApprovalCommands, addAuditCommands],
   "The workspace:": [addPeopleCommands, addSettingsCommands, addIntegrationCommands],
+  "Operating:": [addOperatingCommands, addEvalCommands],
 };
 
 /** Exit status: 0 success, 1 refused or failed, 2 wrong usage. */

@@ -1,4 +1,4 @@
-import { hasBody, type Operation, Problem, pathFields } from "#contracts/api/operation";
+import { hasBody, type Operation, Problem, pathFields, WORKSPACE_HEADER } from "#contracts/api/operation";
 import { API_PATH, OPERATIONS, type OperationName, type Output, type Request } from "#contracts/api/operations";
 import { MAX_NESTING_LEVELS } from "#contracts/limits";
 import { parseExact } from "#json/parse";
@@ -34,13 +34,20 @@ export interface Api {
   exportAudit(): Promise<ReadableStream<Uint8Array>>;
 }
 
-/** A client of the admin API. `url` is the gateway's origin. */
-export function createApi({ url, token }: { url: string; token: string }): Api {
+/** `url` is the gateway's origin. A browser that is signed in gives no token, and names its workspace. */
+export type ApiAccess = { url: string } & ({ token: string } | { workspace: string });
+
+/** A client of the admin API. */
+export function createApi(access: ApiAccess): Api {
+  const { url } = access;
+  const caller: Record<string, string> =
+    "token" in access ? { authorization: `Bearer ${access.token}` } : { [WORKSPACE_HEADER]: access.workspace };
+
   async function send(operation: Operation, input: object = {}): Promise<Response> {
     const { target, body } = locate(url, operation, input);
     const response = await reach(target, {
       method: operation.method,
-      headers: { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
+      headers: { ...caller, ...(body && { "content-type": "application/json" }) },
       body,
     });
     if (!response.ok) throw await ApiError.from(response);

@@ -1,14 +1,14 @@
 import type { DriverReply, Listing } from "#drivers/driver";
 import { sha256Hex } from "#sealing/hash";
+import type { CustodyService } from "./custody.ts";
 import type { WorkspaceRef } from "./identity.ts";
 import type { Refusal } from "./reasons.ts";
 import type { Access } from "./review.ts";
 
 /** What the runtime asks of the broker. Each body is the JSON text that its envelope binds. */
-export interface BrokerService {
+export interface BrokerService extends CustodyService {
   dispatch(envelope: string, body: string): Promise<DispatchReply>;
   discover(envelope: string, body: string): Promise<Listing>;
-  encryptSecret(envelope: string, body: string): Promise<EncryptedSecret | { refusal: Refusal }>;
 }
 
 export interface DispatchRequest {
@@ -36,26 +36,4 @@ export type DispatchReply =
 export interface DiscoverRequest {
   workspace: WorkspaceRef;
   connection: string;
-}
-
-export interface SecretRequest {
-  workspace: WorkspaceRef;
-  connection: string;
-  ref: string;
-  field: string;
-  /** Sealed by the gateway to the broker's public key, under `secretContext`. */
-  sealed: string;
-}
-
-export function secretContext(workspace: string, user: string, of: { ref: string; field: string }): string[] {
-  return [workspace, user, of.ref, of.field];
-}
-
-/** The whole record, for the runtime to commit with its audit row if neither version has moved. */
-export interface EncryptedSecret {
-  user: string;
-  origin: string;
-  fields: string[];
-  ciphertext: string;
-  basedOn: { card: number; credential: number };
 }

@@ -16,3 +16,14 @@ function isTimeZone(timeZone: string): boolean {
 }
 
 export const TimeZone = z.string().refine(isTimeZone, "must be an IANA time zone, such as Europe/Paris or UTC");
+
+export const Identifier = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$/,
+    "must be up to 64 ASCII letters, digits, dots, dashes and underscores, and start with a letter or digit",
+  );
+
+export const FieldName = z
+  .string()
+  .regex(/^[\w.-]{1,128}$/, "must be ASCII letters, digits, dots, dashes and underscores");

@@ -10,6 +10,8 @@ export const REASONS = {
   too_large: [413, "The request is too large."],
   not_found: [404, "Nothing was found."],
   forbidden: [403, "Your role does not allow this."],
+  client_not_allowed: [403, "The organisation does not allow this client."],
+  single_sign_on_needed: [401, "The organisation requires a recent sign-in through its identity provider."],
   invalid_document: [422, "The file has mistakes, and nothing was applied."],
   limit_reached: [422, "A limit has been reached."],
   stale: [409, "This has changed since it was read."],
@@ -25,6 +27,8 @@ export const REASONS = {
   not_in_team: [403, "The connection is not open to any of your teams."],
   secret_missing: [403, "The connection lacks a secret, which an admin must store."],
   sign_in_needed: [403, "You have not connected your own account at this provider."],
+  more_scope_needed: [403, "The provider needs your consent to a further scope."],
+  definition_differs: [403, "Your own account at the provider offers this tool in a form that has not been reviewed."],
   not_reviewed: [403, "The tool has not been reviewed. An admin must review it first."],
   definition_changed: [403, "The tool has changed or gone since it was reviewed. An admin must review it again."],
   schema_unsupported: [403, "The tool's schema cannot be validated. An admin must attach a signed validator."],
@@ -34,6 +38,7 @@ export const REASONS = {
 
   // Policy and approvals
   policy: [403, "The organisation's policy does not allow this call."],
+  sampling_off: [403, "The connection may not ask for sampling until an admin allows it."],
   evaluator: [403, "The organisation's content evaluator refused this call."],
   evaluator_unavailable: [503, "The organisation's content evaluator could not be reached."],
   rate_limited: [429, "A rate limit has been reached."],
@@ -46,11 +51,14 @@ export const REASONS = {
   key_reused: [409, "That idempotency key was used with another tool, other arguments or another credential."],
   changed_meanwhile: [409, "Access or policy changed while the call was being decided."],
   no_intent: [409, "The call has no open record of intent."],
+  state_invalid: [409, "That request state is not for this call, has expired or was already used."],
   claim_lost: [409, "The call could not be claimed for sending."],
 
   // Sending
   address_refused: [502, "The connection's address is not one that Postern may reach."],
   credential_unusable: [502, "The connection's stored secret cannot be used. An admin must store it again."],
+  credential_unavailable: [503, "The provider could not be reached to renew the credential."],
+  bridge_away: [503, "The bridge that serves this connection is not connected."],
   unreachable: [502, "The connection to the provider failed."],
   timeout: [504, "The provider did not answer in time."],
   no_reply: [502, "The provider closed the connection without an answer."],
@@ -58,6 +66,7 @@ export const REASONS = {
   reply_too_large: [502, "The provider's answer was too large."],
   session_expired: [502, "The provider no longer knew the session."],
   provider_error: [502, "The provider reported an error."],
+  cancelled: [499, "The call was cancelled."],
   interrupted: [502, "Postern was interrupted before it learned the outcome."],
 
   // Results

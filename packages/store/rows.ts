@@ -14,6 +14,7 @@ export type ApprovalRow = Row<"approvals">;
 export type GrantRow = Row<"grants">;
 export type ExecutionRow = Row<"executions">;
 export type IntegrationRow = Row<"integrations">;
+export type BridgeRow = Row<"bridges">;
 export type OutboxRow = Row<"outbox">;
 
 /** A row to write, or to remove by its primary key. */

@@ -6,6 +6,7 @@ import type { Change, ExecutionRow, Row, TableName } from "./rows.ts";
 import {
   approvals,
   audit,
+  bridges,
   connections,
   credentials,
   executions,
@@ -48,6 +49,7 @@ export async function readSnapshot(scope: Scope, now: number): Promise<{ head: H
       .where(within(scope, executions, sql`hold_until > 0`, gt(executions.holdUntil, now))),
     db.select().from(integrations).where(within(scope, integrations)),
     db.select().from(outbox).where(within(scope, outbox)),
+    db.select().from(bridges).where(within(scope, bridges)),
   ]);
   const as = <Table extends TableName>(table: Table, rows: Row<Table>[]) =>
     rows.map((row) => ({ table, row, remove: false }) as Change);
@@ -64,6 +66,7 @@ export async function readSnapshot(scope: Scope, now: number): Promise<{ head: H
       as("executions", found[9]),
       as("integrations", found[10]),
       as("outbox", found[11]),
+      as("bridges", found[12]),
     ].flat(),
   };
 }

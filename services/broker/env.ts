@@ -1,6 +1,7 @@
 /** Tenant databases are bound too, under the names that the directory gives them. */
 export interface Env {
   EGRESS: Fetcher;
+  PUBLIC_URL: string;
   RUNTIME_TO_BROKER_KEY: string;
   BROKER_TO_EGRESS_KEY: string;
   BROKER_PRIVATE_KEY: string;

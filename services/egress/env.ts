@@ -1,6 +1,8 @@
 export interface Env {
   BROKER_TO_EGRESS_KEY: string;
   RUNTIME_TO_EGRESS_KEY: string;
+  IDENTITY_TO_EGRESS_KEY: string;
+  GATEWAY_TO_EGRESS_KEY: string;
   /** "true" lets requests reach this machine. Only the local launcher sets it. */
   ALLOW_LOOPBACK?: string;
 }

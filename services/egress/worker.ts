@@ -6,8 +6,13 @@ import { forward } from "./forward.ts";
 
 async function authenticate(headers: Headers, body: string, env: Env): Promise<Claims | null> {
   const from = headers.get(WIRE.sender);
-  if (from !== "broker" && from !== "runtime") return null;
-  const key = from === "broker" ? env.BROKER_TO_EGRESS_KEY : env.RUNTIME_TO_EGRESS_KEY;
+  if (from !== "broker" && from !== "runtime" && from !== "identity") return null;
+  const keys = {
+    broker: env.BROKER_TO_EGRESS_KEY,
+    runtime: env.RUNTIME_TO_EGRESS_KEY,
+    identity: env.IDENTITY_TO_EGRESS_KEY,
+  };
+  const key = keys[from];
   const envelope = headers.get(WIRE.envelope) ?? "";
   return openEnvelope({ from, to: "egress", key }, envelope, { operation: WIRE.operation, body }).catch(() => null);
 }

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { Context } from "hono";
+import type { CallReply } from "#contracts/agent";
 import { type CallRequest, OUTCOME_KEY, type Outcome } from "#contracts/call";
 import type { Caller } from "#contracts/identity";
 import { explainRefusal, type Refusal, Refused } from "#contracts/reasons";
-import type { CallReply } from "#contracts/runtime";
 import { logFault } from "#log/fault";
 import type { App } from "./env.ts";
 import { askRuntime } from "./runtime.ts";

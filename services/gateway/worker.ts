@@ -3,23 +3,35 @@ import { API_PATH } from "#contracts/api/operations";
 import { OPERATOR_PATH } from "#contracts/operator";
 import { logFault } from "#log/fault";
 import { api } from "./api/routes.ts";
+import { auditRoutes } from "./audit/routes.ts";
+import { bridgeRoutes } from "./bridges/routes.ts";
+import { credentialRoutes } from "./credentials/routes.ts";
 import type { App } from "./env.ts";
 import { limitBody } from "./guards/body.ts";
 import { checkHostAndOrigin } from "./guards/origin.ts";
 import { mcp } from "./mcp/routes.ts";
+import { operatingRoutes } from "./operating/routes.ts";
 import { operator } from "./operator.ts";
 import { pages } from "./pages.ts";
 import { problem } from "./problem.ts";
 import { slack } from "./slack.ts";
+import { tenantRoutes } from "./tenants/routes.ts";
+
+export { ClientSession } from "./mcp/client-session.ts";
 
 export default new Hono<App>()
   .use(checkHostAndOrigin, limitBody)
   .route("/mcp", mcp)
+  .route("/", auditRoutes)
+  .route("/", bridgeRoutes)
+  .route("/", credentialRoutes)
+  .route("/", operatingRoutes)
+  .route("/", tenantRoutes)
   .route(API_PATH, api)
   .route(OPERATOR_PATH, operator)
   .route("/slack", slack)
-  .route("/", pages)
   .on("ALL", ["/auth/*", "/.well-known/*"], (c) => c.env.IDENTITY.fetch(c.req.raw))
+  .route("/", pages)
   .notFound(() => problem({ reason: "not_found", detail: "There is no such route." }))
   .onError((error) => {
     logFault("gateway", error);

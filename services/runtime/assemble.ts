@@ -8,7 +8,7 @@ import { Documents } from "./catalogue/documents.ts";
 import type { Services } from "./context.ts";
 import type { Env } from "./env.ts";
 import { Ledger } from "./ledger/ledger.ts";
-import { deliverDue } from "./notifications/deliver.ts";
+import { afterCommit } from "./upkeep/after-commit.ts";
 import { Alarm } from "./upkeep/alarm.ts";
 import { Turns } from "./upkeep/turns.ts";
 import { sweep } from "./upkeep/upkeep.ts";
@@ -23,7 +23,7 @@ export function assemble(env: Env, object: DurableObjectState, workspace: Worksp
     afterReconfiguring: endLapsed,
     armAlarm: (time) => alarm.arm(time),
     afterLoad: () => background("sweep", ledger.commit(sweep)),
-    afterCommit: (tables) => tables.has("outbox") && background("notifications", deliverDue(services)),
+    afterCommit: (tables) => afterCommit(services, tables),
   });
   const services: Services = {
     env,

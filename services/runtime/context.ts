@@ -44,6 +44,7 @@ export type Handlers<Names extends RuntimeOperation, Of = MemberContext> = {
   [Name in Names]: (
     context: Of,
     input: RuntimeInput<Name>,
+    bytes: number,
   ) => RuntimeOutput<Name> | Refused | Promise<RuntimeOutput<Name> | Refused>;
 };
 

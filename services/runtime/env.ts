@@ -13,4 +13,6 @@ export interface Env {
   RUNTIME_TO_BROKER_KEY: string;
   RUNTIME_TO_EGRESS_KEY: string;
   RUNTIME_KEYRING: string;
+  /** The seed of the Ed25519 key that signs audit checkpoints. */
+  AUDIT_SIGNING_KEY: string;
 }

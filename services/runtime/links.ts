@@ -1,9 +1,11 @@
-import type { Env } from "./env.ts";
+import type { Services } from "./context.ts";
 
-export function approvalLink(env: Env, approval: string): string {
-  return `${env.PUBLIC_URL}/approvals/${approval}`;
+type Place = Pick<Services, "env" | "workspace">;
+
+export function approvalLink({ env, workspace }: Place, approval: string): string {
+  return `${env.PUBLIC_URL}/approvals/${approval}?workspace=${workspace.id}`;
 }
 
-export function signInLink(env: Env, connection: string): string {
-  return `${env.PUBLIC_URL}/connect/${connection}`;
+export function signInLink({ env, workspace }: Place, connection: string): string {
+  return `${env.PUBLIC_URL}/connect/${connection}?workspace=${workspace.id}`;
 }

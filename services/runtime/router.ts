@@ -1,44 +1,13 @@
-import { OPERATIONS } from "#contracts/api/operations";
 import { MAX_NESTING_LEVELS } from "#contracts/limits";
 import { type Reason, Refused } from "#contracts/reasons";
-import type { RuntimeInput, RuntimeOperation, RuntimeRequest, RuntimeService } from "#contracts/runtime";
+import type { RuntimeOperation, RuntimeRequest, RuntimeService } from "#contracts/runtime";
 import { EnvelopeError, openEnvelope } from "#envelope/envelope";
 import { parseExact } from "#json/parse";
 import { logFault } from "#log/fault";
-import { approvalHandlers } from "./approvals/handlers.ts";
-import { auditHandlers } from "./audit/handlers.ts";
-import { call } from "./calls/call.ts";
-import { markCancelled, markDelivered } from "./calls/delivery.ts";
-import { agentHandlers } from "./catalogue/agent-handlers.ts";
-import { reviewHandlers } from "./catalogue/review-handlers.ts";
-import { connectionHandlers } from "./connections/handlers.ts";
-import { secretHandlers } from "./connections/secrets.ts";
-import { actor, type Context, type Handlers, type MemberContext } from "./context.ts";
+import { actor, type Context, type MemberContext } from "./context.ts";
 import type { Env } from "./env.ts";
-import { integrationHandlers } from "./integrations/handlers.ts";
-import { createWorkspace } from "./members/create-workspace.ts";
-import { memberHandlers } from "./members/handlers.ts";
-import { teamHandlers } from "./members/teams.ts";
-import { onSlackInteraction } from "./notifications/slack/interaction.ts";
-import { policyHandlers } from "./policy/handlers.ts";
-import { settingsHandlers } from "./settings/handlers.ts";
-
-/** These check their caller themselves. Every other operation needs an active member. */
-type Unguarded = "workspace.create" | `agent.${"call" | "delivered" | "cancelled"}` | "slack.interact";
-
-const GUARDED: Handlers<Exclude<RuntimeOperation, Unguarded>> = {
-  ...agentHandlers,
-  ...memberHandlers,
-  ...teamHandlers,
-  ...connectionHandlers,
-  ...secretHandlers,
-  ...reviewHandlers,
-  ...policyHandlers,
-  ...approvalHandlers,
-  ...auditHandlers,
-  ...settingsHandlers,
-  ...integrationHandlers,
-};
+import { GUARDED, UNGUARDED } from "./handlers.ts";
+import { mayPerform } from "./members/roles.ts";
 
 const RECORDED_REFUSALS: Reason[] = ["not_a_member", "forbidden", "own_request"];
 
@@ -79,31 +48,21 @@ export async function route(
 
 // The gateway parsed the input and signed it, which is what the casts here rest on.
 function run(context: Context, operation: RuntimeOperation, input: unknown, bytes: number): unknown {
-  switch (operation) {
-    case "agent.call":
-      return call(context, input as RuntimeInput<typeof operation>, bytes);
-    case "agent.delivered":
-      return markDelivered(context, input as RuntimeInput<typeof operation>);
-    case "agent.cancelled":
-      return markCancelled(context, input as RuntimeInput<typeof operation>);
-    case "workspace.create":
-      return createWorkspace(context, input as RuntimeInput<typeof operation>);
-    case "slack.interact":
-      return onSlackInteraction(context, input as RuntimeInput<typeof operation>);
-    default:
-      return runGuarded(context, operation, input);
-  }
+  const unguarded: ((context: Context, input: unknown, bytes: number) => unknown) | undefined = Reflect.get(
+    UNGUARDED,
+    operation,
+  );
+  return unguarded ? unguarded(context, input, bytes) : runGuarded(context, operation as keyof typeof GUARDED, input);
 }
 
 async function runGuarded(context: Context, operation: keyof typeof GUARDED, input: unknown): Promise<unknown> {
   const state = await context.ledger.read();
   const member = state.members.get(context.caller.user);
   const handler = GUARDED[operation] as (context: MemberContext, input: unknown) => unknown;
-  const needsAdmin = !(operation in agentHandlers) && Reflect.get(OPERATIONS, operation).role !== "member";
 
   let output: unknown;
   if (!member?.active) output = new Refused("not_a_member");
-  else if (needsAdmin && member.role !== "admin") output = new Refused("forbidden");
+  else if (!mayPerform(member, operation)) output = new Refused("forbidden");
   else output = await handler({ ...context, member, state }, input);
 
   if (output instanceof Refused && RECORDED_REFUSALS.includes(output.reason)) {

@@ -3,7 +3,6 @@ import type { ConnectionView } from "#contracts/api/connections";
 import type { Context } from "../context.ts";
 import { readCards } from "../files.ts";
 import { note, table } from "../output.ts";
-import { readSecret } from "../stdin.ts";
 import { appliedLines, discoveryLines } from "../views.ts";
 
 export function addConnectionCommands(program: Command, { api, show, showDocument }: Context): void {
@@ -47,20 +46,6 @@ export function addConnectionCommands(program: Command, { api, show, showDocumen
     .action(async (connection: string) =>
       show(await api("connections.delete", { connection }), `Removed ${connection}.`),
     );
-
-  const secret = program.command("secret").description("Store and erase the credentials that cards refer to");
-  secret
-    .command("set <ref> <field>")
-    .description("Store a value read from standard input")
-    .action(async (ref: string, field: string) => {
-      const stored = await api("secrets.set", { ref, field, value: await readSecret("secret") });
-      const discovery = stored.discovery ? discoveryLines(stored.discovery) : [];
-      show(stored, [`Stored ${field} of ${ref}, for ${stored.connection}.`, ...discovery]);
-    });
-  secret
-    .command("revoke <ref>")
-    .description("Erase a credential")
-    .action(async (ref: string) => show(await api("secrets.revoke", { ref }), `Erased ${ref}.`));
 }
 
 function connectionLines(connections: ConnectionView[]): string[] {

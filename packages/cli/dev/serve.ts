@@ -1,6 +1,7 @@
 import { createApi } from "#client/api";
 import type { Context } from "../context.ts";
 import { readCards } from "../files.ts";
+import { buildDashboard } from "../launcher/dashboard.ts";
 import { type Mesh, startMesh } from "../launcher/mesh.ts";
 import { block, note, table } from "../output.ts";
 import { appliedLines } from "../views.ts";
@@ -17,6 +18,7 @@ export async function serve(context: Context, options: { port: number; cards?: s
   // Miniflare ends workerd when this process exits, which is all that a half-started mesh needs.
   onStop(() => process.exit(0));
   watchBootstrap();
+  await buildDashboard();
   const mesh = await startMesh({ port: options.port, dataDir, onLog: (line) => note(...block(line)) });
   const stopped = new Promise<void>((resolve) => onStop(resolve));
 

@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { existsSync, globSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, globSync, mkdirSync, readFileSync, renameSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { Failure } from "../failure.ts";
 import { cached, DIST } from "./cache.ts";
 import { cleaningUp } from "./clean-up.ts";
+import { DASHBOARD } from "./dashboard.ts";
 import type { Description } from "./describe.ts";
 import { configPath, ROOT, SERVICES, type Service } from "./services.ts";
 
@@ -21,6 +22,8 @@ const OFFLINE = { WRANGLER_HIDE_BANNER: "true", WRANGLER_SEND_METRICS: "false", 
 
 /** The five Workers as wrangler would deploy them. Only what has changed since the last build is built again. */
 export async function buildMesh(): Promise<BuiltWorker[]> {
+  // Wrangler refuses a configuration whose assets folder is missing.
+  mkdirSync(DASHBOARD, { recursive: true });
   const descriptions = await describeAll();
   return Promise.all(descriptions.map(async (worker) => ({ ...worker, script: await bundle(worker.service) })));
 }

@@ -12,10 +12,14 @@ const KeyName = z.enum([
   "RUNTIME_TO_BROKER_KEY",
   "RUNTIME_TO_EGRESS_KEY",
   "BROKER_TO_EGRESS_KEY",
+  "IDENTITY_TO_EGRESS_KEY",
+  "GATEWAY_TO_EGRESS_KEY",
   "BROKER_PUBLIC_KEY",
   "BROKER_PRIVATE_KEY",
   "CREDENTIAL_KEYRING",
   "RUNTIME_KEYRING",
+  "IDENTITY_KEYRING",
+  "AUDIT_SIGNING_KEY",
   "AUTH_SECRET",
   "OPERATOR_TOKEN",
 ]);
@@ -24,11 +28,17 @@ export type Keys = z.infer<typeof Keys>;
 
 /** Each service holds only its own keys, as in a deployment. */
 const HELD_BY: Record<Service, (keyof Keys)[]> = {
-  gateway: ["GATEWAY_TO_RUNTIME_KEY", "BROKER_PUBLIC_KEY", "OPERATOR_TOKEN"],
-  identity: ["AUTH_SECRET"],
-  runtime: ["GATEWAY_TO_RUNTIME_KEY", "RUNTIME_TO_BROKER_KEY", "RUNTIME_TO_EGRESS_KEY", "RUNTIME_KEYRING"],
+  gateway: ["GATEWAY_TO_RUNTIME_KEY", "GATEWAY_TO_EGRESS_KEY", "BROKER_PUBLIC_KEY", "OPERATOR_TOKEN"],
+  identity: ["AUTH_SECRET", "IDENTITY_TO_EGRESS_KEY", "IDENTITY_KEYRING"],
+  runtime: [
+    "GATEWAY_TO_RUNTIME_KEY",
+    "RUNTIME_TO_BROKER_KEY",
+    "RUNTIME_TO_EGRESS_KEY",
+    "RUNTIME_KEYRING",
+    "AUDIT_SIGNING_KEY",
+  ],
   broker: ["RUNTIME_TO_BROKER_KEY", "BROKER_TO_EGRESS_KEY", "BROKER_PRIVATE_KEY", "CREDENTIAL_KEYRING"],
-  egress: ["BROKER_TO_EGRESS_KEY", "RUNTIME_TO_EGRESS_KEY"],
+  egress: ["BROKER_TO_EGRESS_KEY", "RUNTIME_TO_EGRESS_KEY", "IDENTITY_TO_EGRESS_KEY", "GATEWAY_TO_EGRESS_KEY"],
 };
 
 export function keysOf(service: Service, keys: Keys): Record<string, string> {

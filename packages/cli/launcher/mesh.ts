@@ -76,9 +76,9 @@ export async function startMesh({ port, dataDir, adjust, onLog = console.error }
 function configure({ service, options, script }: BuiltWorker, url: string, keys: Keys): WorkerOptions {
   const variables: Record<Service, Record<string, string>> = {
     gateway: { PUBLIC_URL: url },
-    identity: { PUBLIC_URL: url },
+    identity: { PUBLIC_URL: url, ALLOW_LOOPBACK: "true", PRINT_MAIL: "true" },
     runtime: { PUBLIC_URL: url, ALLOW_LOOPBACK: "true" },
-    broker: {},
+    broker: { PUBLIC_URL: url },
     egress: { ALLOW_LOOPBACK: "true" },
   };
   return {

@@ -9,3 +9,5 @@ export type Service = (typeof SERVICES)[number];
 export function configPath(service: Service): string {
   return join(ROOT, service === "gateway" ? "" : `services/${service}`, "wrangler.toml");
 }
+
+export const DEFAULT_DATA_DIR: string = join(ROOT, ".postern");

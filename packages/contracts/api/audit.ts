@@ -49,3 +49,8 @@ export const auditOperations = {
     output: Done,
   },
 } as const satisfies Record<string, Operation>;
+
+export interface AuditMessages {
+  "audit.export": [{ after: number; until: number | null }, { lines: string; last: number; until: number }];
+  "slack.interact": [{ body: string; timestamp: string; signature: string }, null];
+}

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MAX_CONNECTIONS_PER_WORKSPACE, MAX_SECRET_CHARS } from "../limits.ts";
+import { MAX_CONNECTIONS_PER_WORKSPACE } from "../limits.ts";
 import { Done, MistakeView, Nothing, type Operation, Time } from "./operation.ts";
 import { Preview } from "./policy.ts";
 
@@ -40,7 +40,6 @@ export const Applied = z.object({
 export type Applied = z.infer<typeof Applied>;
 
 const Named = z.strictObject({ connection: z.string() });
-const Ref = z.string().min(1).max(256);
 
 export const connectionOperations = {
   "connections.list": {
@@ -96,25 +95,5 @@ export const connectionOperations = {
       dryRun: z.boolean().default(false),
     }),
     output: Applied,
-  },
-  "secrets.set": {
-    method: "PUT",
-    path: "/secrets",
-    summary: "Store one field of a credential: the workspace's as an admin, or your own where its scope is user",
-    role: "member",
-    input: z.strictObject({
-      ref: Ref,
-      field: z.string().min(1).max(64),
-      value: z.string().min(1).max(MAX_SECRET_CHARS),
-    }),
-    output: z.object({ connection: z.string(), version: z.int(), discovery: DiscoveryReport.nullable() }),
-  },
-  "secrets.revoke": {
-    method: "DELETE",
-    path: "/secrets",
-    summary: "Erase a credential: the workspace's as an admin, or your own where its scope is user",
-    role: "member",
-    input: z.strictObject({ ref: Ref }),
-    output: Done,
   },
 } as const satisfies Record<string, Operation>;

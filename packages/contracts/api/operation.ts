@@ -14,6 +14,9 @@ export interface Operation {
   output: z.ZodType;
 }
 
+/** Names the workspace of a request that the sign-in cookie authenticates. No other site can set it. */
+export const WORKSPACE_HEADER = "postern-workspace";
+
 export const Nothing = z.strictObject({});
 export const Done = z.object({ done: z.literal(true) });
 export const Time = z.iso.datetime();

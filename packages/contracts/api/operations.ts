@@ -1,11 +1,17 @@
 import type { z } from "zod";
 import { approvalOperations } from "./approvals.ts";
 import { auditOperations } from "./audit.ts";
+import { bridgeOperations } from "./bridges.ts";
+import { capabilityOperations } from "./capabilities.ts";
 import { connectionOperations } from "./connections.ts";
+import { credentialOperations } from "./credentials.ts";
+import { insightOperations } from "./insights.ts";
 import { integrationOperations } from "./integrations.ts";
+import { operatingOperations } from "./operating.ts";
 import { peopleOperations } from "./people.ts";
 import { policyOperations } from "./policy.ts";
 import { settingsOperations } from "./settings.ts";
+import { tenantOperations } from "./tenants.ts";
 import { toolOperations } from "./tools.ts";
 
 export const API_PATH = "/api/v1";
@@ -13,13 +19,19 @@ export const API_PATH = "/api/v1";
 /** The admin API. The gateway's routes, the OpenAPI document and the client are all made from this table. */
 export const OPERATIONS = {
   ...peopleOperations,
+  ...tenantOperations,
   ...connectionOperations,
+  ...credentialOperations,
+  ...bridgeOperations,
   ...toolOperations,
+  ...capabilityOperations,
   ...policyOperations,
   ...approvalOperations,
   ...auditOperations,
   ...settingsOperations,
   ...integrationOperations,
+  ...insightOperations,
+  ...operatingOperations,
 } as const;
 
 export type OperationName = keyof typeof OPERATIONS;

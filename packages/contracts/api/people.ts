@@ -1,8 +1,9 @@
 import { z } from "zod";
+import type { Account } from "../identity.ts";
 import { Mode, TeamName } from "../policy.ts";
 import { Done, Nothing, type Operation, Time } from "./operation.ts";
 
-export const Role = z.enum(["admin", "member"]);
+export const Role = z.enum(["admin", "member", "auditor"]);
 export type Role = z.infer<typeof Role>;
 
 export const MemberView = z.object({
@@ -106,3 +107,9 @@ export const peopleOperations = {
     output: Done,
   },
 } as const satisfies Record<string, Operation>;
+
+export interface PeopleMessages {
+  "workspace.create": [{ members: (Account & { role: Role })[] }, null];
+  /** Identity makes and ends tokens. These record that, and decide whether it is allowed. */
+  "tokens.create": [{ id: string; connection: string | null; expiresAt: string }, null];
+}

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { CallRequest } from "../call.ts";
 import { MAX_DEFINITION_BYTES, MAX_TOOLS_PER_CONNECTION } from "../limits.ts";
 import { Access, Digest, ReviewSettings } from "../review.ts";
 import type { Operation } from "./operation.ts";
@@ -92,17 +91,5 @@ export const toolOperations = {
     role: "admin",
     input: OneTool.extend({ validator: z.string().max(2 * MAX_DEFINITION_BYTES) }),
     output: ToolView,
-  },
-  "calls.create": {
-    method: "POST",
-    path: "/calls",
-    summary: "Call a tool by its personal-URL name. The answer is the MCP result, whatever its status",
-    role: "member",
-    input: CallRequest,
-    output: z.looseObject({
-      content: z.array(z.record(z.string(), z.unknown())),
-      isError: z.boolean().optional(),
-      _meta: z.record(z.string(), z.unknown()),
-    }),
   },
 } as const satisfies Record<string, Operation>;

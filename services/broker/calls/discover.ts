@@ -1,4 +1,4 @@
-import { checkSecrets } from "#access/access";
+import { checkSecrets } from "#access/secrets";
 import type { DiscoverRequest } from "#contracts/broker";
 import { REASONS, Refused } from "#contracts/reasons";
 import type { Listing } from "#drivers/driver";

@@ -30,8 +30,12 @@ export async function dispatch(context: Context, request: DispatchRequest): Prom
     definition: checked.definition,
     arguments: request.arguments,
   };
-  const run = await runDriver(context, checked.connection, records, { deadline, claim }, (driver, handed) =>
-    driver.invoke(handed, invocation),
+  const run = await runDriver(
+    context,
+    checked.connection,
+    records,
+    { deadline, definition: checked.definition, claim },
+    (driver, handed) => driver.invoke(handed, invocation),
   );
   if (run instanceof Refused) return unsent(run);
 

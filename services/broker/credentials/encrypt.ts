@@ -1,5 +1,6 @@
-import { credentialFor, originOf, secretNeeds } from "#access/secrets";
-import { type EncryptedSecret, type SecretRequest, secretContext } from "#contracts/broker";
+import { originOf } from "#access/origin";
+import { credentialFor, secretNeeds } from "#access/secrets";
+import { type EncryptedSecret, type SecretRequest, secretContext } from "#contracts/custody";
 import type { Refusal } from "#contracts/reasons";
 import { openSealed } from "#sealing/transit";
 import { readConnection } from "#store/dispatch";

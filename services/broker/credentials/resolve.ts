@@ -1,21 +1,28 @@
 import { credentialFor, secretNeeds } from "#access/secrets";
 import { Refused } from "#contracts/reasons";
+import type { OutboundRequest } from "#drivers/driver";
 import type { ConnectionRow, CredentialRow } from "#store/rows";
 import type { Context } from "../context.ts";
 import { decryptRecord } from "./record.ts";
 
 /** Exists only inside the broker, for one call. */
 export interface Resolved {
-  headers: Record<string, string>;
+  /** The request with the card's headers and the credential added. */
+  authorise(request: OutboundRequest): Promise<OutboundRequest>;
+  /** Learns from the provider's answer, such as a 401. It leaves the body unread, and never throws. */
+  observe(response: Response): Promise<void>;
+  /** The card's environment variables, for a server that a bridge starts. */
+  env: Record<string, string>;
+  /** What no reply may contain. */
   secrets: string[];
 }
 
 /** The card's headers, with the caller's credential filled in. */
-export function resolveHeaders(
+export async function resolveCredential(
   context: Context,
   connection: ConnectionRow,
   stored: CredentialRow[],
-): Resolved | Refused {
+): Promise<Resolved | Refused> {
   const { card } = connection;
   const records = new Map(
     secretNeeds(card).map((need) => {
@@ -23,7 +30,7 @@ export function resolveHeaders(
       return [need.ref, row && decryptRecord(context, row)];
     }),
   );
-  const resolved: Resolved = { headers: {}, secrets: [] };
+  const resolved = { headers: {} as Record<string, string>, secrets: [] as string[] };
   for (const [name, binding] of Object.entries(card.endpoint.headers)) {
     if (binding.source === "literal") {
       resolved.headers[name.toLowerCase()] = binding.value;
@@ -36,5 +43,11 @@ export function resolveHeaders(
     resolved.headers[name.toLowerCase()] = binding.format.replaceAll("{value}", () => secret);
     resolved.secrets.push(secret);
   }
-  return resolved;
+  return {
+    // The driver's own headers come last: a card cannot restate the protocol's.
+    authorise: async (request) => ({ ...request, headers: { ...resolved.headers, ...request.headers } }),
+    observe: async () => {},
+    env: {},
+    secrets: resolved.secrets,
+  };
 }

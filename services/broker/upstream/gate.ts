@@ -1,17 +1,25 @@
-import { originOf } from "#access/secrets";
+import { originOf } from "#access/origin";
 import type { Lease } from "#budget/budget";
 import { type Reason, Refused } from "#contracts/reasons";
 import { type Driver, NotSentError, type OutboundRequest } from "#drivers/driver";
-import { EgressFailure, EgressRefusal, sendOutbound } from "#outbound/fetch";
+import { EgressFailure, EgressRefusal } from "#outbound/fetch";
 import type { ConnectionRow } from "#store/rows";
+import { carry } from "../carriers/carry.ts";
 import type { Context } from "../context.ts";
+import type { Resolved } from "../credentials/resolve.ts";
 
-const EGRESS_REASONS: Record<string, Reason> = { deadline: "timeout", envelope: "internal_error" };
+const EGRESS_REASONS: Record<string, Reason> = {
+  deadline: "timeout",
+  bridge_away: "bridge_away",
+  envelope: "internal_error",
+};
 
 interface GateOptions {
   driver: Driver;
   connection: ConnectionRow;
-  headers: Record<string, string>;
+  credential: Resolved;
+  /** The reviewed definition of what is being called. Absent in discovery. */
+  definition?: string;
   deadline: number;
   signal: AbortSignal;
   lease: Lease;
@@ -35,14 +43,16 @@ export class Gate {
   }
 
   readonly fetch = async (request: OutboundRequest): Promise<Response> => {
-    if (!this.#options.driver.isInvocation(request)) return this.#send(request);
+    const { driver, credential } = this.#options;
+    if (!driver.isInvocation(request)) return this.#send(await credential.authorise(request));
     if (this.#attempted) throw new NotSentError("A call makes one attempt");
     this.#attempted = true;
+    const authorised = await credential.authorise(request);
     // A claim that goes unanswered may or may not have been won, so nothing is sent on it.
     if (!(await this.#options.claim().catch(() => false))) throw this.#stop(new Refused("claim_lost"));
     this.sent = true;
     try {
-      return await this.#send(request);
+      return await this.#send(authorised);
     } catch (error) {
       if (error instanceof NotSentError) this.sent = false;
       throw error;
@@ -55,15 +65,13 @@ export class Gate {
   }
 
   async #send(request: OutboundRequest): Promise<Response> {
-    const { env, claims, now } = this.#context;
-    const { driver, connection, headers, deadline, signal } = this.#options;
-    // The driver's own headers come last: a card cannot restate the protocol's.
-    const outbound = { ...request, headers: { ...headers, ...request.headers } };
-    if (driver.serve) return driver.serve(outbound);
-    const hop = { from: "broker", to: "egress", key: env.BROKER_TO_EGRESS_KEY } as const;
-    const options = { origin: originOf(connection), timeoutMs: Math.max(1, deadline - now()), signal };
+    const { driver, connection, credential, deadline, signal } = this.#options;
+    if (driver.serve) return driver.serve(request);
     try {
-      return this.#metered(await sendOutbound(env.EGRESS, hop, claims, outbound, options));
+      const terms = { origin: originOf(connection), env: credential.env, deadline, signal };
+      const response = await carry(this.#context, connection, request, terms);
+      await credential.observe(response);
+      return this.#metered(response);
     } catch (error) {
       if (!(error instanceof EgressRefusal)) throw error;
       throw this.#stop(new Refused(EGRESS_REASONS[error.reason] ?? "address_refused", error.message));

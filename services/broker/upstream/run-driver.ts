@@ -2,11 +2,12 @@ import { ByteBudget } from "#budget/budget";
 import { MAX_BYTES_IN_FLIGHT } from "#contracts/limits";
 import { Refused } from "#contracts/reasons";
 import type { Driver, DriverContext } from "#drivers/driver";
+import { endpointOf } from "#drivers/locate";
 import { driverFor } from "#drivers/registry";
 import type { ConnectionRecords } from "#store/dispatch";
 import type { ConnectionRow } from "#store/rows";
 import type { Context } from "../context.ts";
-import { resolveHeaders } from "../credentials/resolve.ts";
+import { resolveCredential } from "../credentials/resolve.ts";
 import { Gate } from "./gate.ts";
 import { type Session, sessionFor } from "./session.ts";
 
@@ -24,12 +25,12 @@ export async function runDriver<Answer>(
   context: Context,
   connection: ConnectionRow,
   records: ConnectionRecords,
-  terms: { deadline: number; claim(): Promise<boolean> },
+  terms: { deadline: number; definition?: string; claim(): Promise<boolean> },
   work: (driver: Driver, handed: DriverContext) => Promise<Answer>,
 ): Promise<Run<Answer> | Refused> {
   const driver = driverFor(connection.card.protocol);
   if (!driver) return new Refused("address_refused", `No driver serves ${connection.card.protocol}.`);
-  const resolved = resolveHeaders(context, connection, records.credentials);
+  const resolved = await resolveCredential(context, connection, records.credentials);
   if (resolved instanceof Refused) return resolved;
 
   const timeout = new AbortController();
@@ -37,10 +38,10 @@ export async function runDriver<Answer>(
   const timer = setTimeout(expire, terms.deadline - context.now());
   const { signal } = timeout;
   const lease = budget.lease(terms.deadline);
-  const gate = new Gate(context, { ...terms, driver, connection, headers: resolved.headers, signal, lease });
+  const gate = new Gate(context, { ...terms, driver, connection, credential: resolved, signal, lease });
   const session = sessionFor(context, connection, records);
   try {
-    const handed = { endpoint: connection.card.endpoint, fetch: gate.fetch, signal, now: context.now, session };
+    const handed = { endpoint: endpointOf(connection), fetch: gate.fetch, signal, now: context.now, session };
     return { answer: await work(driver, handed), gate, session, secrets: resolved.secrets };
   } finally {
     clearTimeout(timer);

@@ -4,9 +4,9 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
+import type { CallReply } from "#contracts/agent";
 import { type CallRequest, Control, OUTCOME_KEY } from "#contracts/call";
 import { Refused } from "#contracts/reasons";
-import type { CallReply } from "#contracts/runtime";
 import { parseExact } from "#json/parse";
 import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import { ownResult } from "../call.ts";

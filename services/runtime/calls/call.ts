@@ -1,7 +1,8 @@
 import { ByteBudget } from "#budget/budget";
+import type { CallReply } from "#contracts/agent";
 import { MAX_BYTES_IN_FLIGHT, MAX_DATABASE_BYTES_FOR_CALLS, MAX_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
 import { Refused } from "#contracts/reasons";
-import type { CallReply, RuntimeInput } from "#contracts/runtime";
+import type { RuntimeInput } from "#contracts/runtime";
 import { logFault } from "#log/fault";
 import type { Context } from "../context.ts";
 import { admit, type Intent, type Stop } from "./admit.ts";

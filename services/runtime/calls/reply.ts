@@ -1,7 +1,7 @@
 import { secretNeeds } from "#access/secrets";
+import type { CallReply } from "#contracts/agent";
 import { OUTCOME_KEY, type Outcome } from "#contracts/call";
 import { explainRefusal } from "#contracts/reasons";
-import type { CallReply } from "#contracts/runtime";
 import { isJsonObject, type JsonObject } from "#json/value";
 import type { Services } from "../context.ts";
 import { approvalLink, signInLink } from "../links.ts";
@@ -20,7 +20,7 @@ function resultText(outcome: Outcome, upstream: JsonObject, sentences: (string |
   return JSON.stringify({ ...upstream, content, isError: true, _meta });
 }
 
-export function replyToStop({ env }: Services, { status, refusal, earlier, approval, connection }: Stop): CallReply {
+export function replyToStop(place: Services, { status, refusal, earlier, approval, connection }: Stop): CallReply {
   const outcome: Outcome = {
     status,
     reason: refusal?.reason,
@@ -32,10 +32,10 @@ export function replyToStop({ env }: Services, { status, refusal, earlier, appro
   };
   const sentences = [refusal && explainRefusal(refusal)];
   if (status === "auth_required" && connection) {
-    outcome.url = signInLink(env, connection);
+    outcome.url = signInLink(place, connection);
     sentences.push(`Ask the user to open ${outcome.url}, then send the call again.`);
   } else if (status === "approval_required" && approval) {
-    outcome.url = approvalLink(env, approval.id);
+    outcome.url = approvalLink(place, approval.id);
     const control = approval.keyDigest === null ? "" : `, with the same idempotencyKey and approvalId ${approval.id},`;
     sentences.push(
       `Another admin must approve request ${approval.id} at ${outcome.url}.`,
@@ -53,13 +53,13 @@ export function replyToStop({ env }: Services, { status, refusal, earlier, appro
   return { result: resultText(outcome, {}, sentences), awaitsDelivery: null, outputSchema: null };
 }
 
-export function replyToEnding({ env }: Services, { execution, cleared }: Intent, ending: Ending): CallReply {
+export function replyToEnding(place: Services, { execution, cleared }: Intent, ending: Ending): CallReply {
   const { status, refusal, httpStatus } = ending;
   const outcome: Outcome = { status, reason: refusal?.reason, executionId: execution.id };
   const isWrite = execution.access === "write";
   const sentences = [refusal && explainRefusal(refusal), httpStatus ? `It answered HTTP ${httpStatus}.` : undefined];
   if (httpStatus === 401) {
-    outcome.url = signInLink(env, execution.connection);
+    outcome.url = signInLink(place, execution.connection);
     const own = secretNeeds(cleared.records.connection.card).some(({ perUser }) => perUser);
     sentences.push(`${own ? "The user must sign in again" : "An admin must renew the credential"}: ${outcome.url}`);
   }

@@ -1,4 +1,5 @@
-import { checkConnection, checkSecrets } from "#access/access";
+import { checkConnection } from "#access/access";
+import { checkSecrets } from "#access/secrets";
 import { explainRefusal, Refused } from "#contracts/reasons";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import type { Handlers, MemberContext } from "../context.ts";
@@ -22,10 +23,11 @@ function canSee({ state, member, caller, now }: MemberContext, scope: string | n
   return isListed({ workspace: state.workspace, member, connection, tool }, caller, now());
 }
 
-function needsOf({ env, state, member }: MemberContext, connection: ConnectionRow, tools: number): string[] {
+function needsOf(context: MemberContext, connection: ConnectionRow, tools: number): string[] {
+  const { state, member } = context;
   const stored = state.credentials(connection.name, member.user);
   const refusal = checkConnection(member, connection) ?? checkSecrets(connection, member.user, stored);
-  if (refusal?.reason === "sign_in_needed") return [`Sign in at the provider: ${signInLink(env, connection.name)}`];
+  if (refusal?.reason === "sign_in_needed") return [`Sign in at the provider: ${signInLink(context, connection.name)}`];
   if (refusal) return [explainRefusal(refusal)];
   return tools > 0 ? [] : ["An admin must review its tools, or allow you to use them."];
 }

@@ -1,12 +1,9 @@
 import type { Card } from "#contracts/card";
 import { MAX_CARD_BYTES } from "#contracts/limits";
 import type { PolicyWarning } from "#contracts/policy";
-import { driverFor, PROTOCOLS } from "#drivers/registry";
-import { checkUrl } from "#outbound/check-url";
+import { locateCard } from "#drivers/locate";
 import { whyNotAReview } from "../catalogue/reviews.ts";
 import type { Env } from "../env.ts";
-
-const SERVED_CREDENTIALS = ["none", "static"];
 
 /** Where a well-formed card is reached, or what in it this gateway cannot serve. */
 export function checkCard(env: Env, card: Card): { url: string } | { problems: PolicyWarning[] } {
@@ -15,19 +12,13 @@ export function checkCard(env: Env, card: Card): { url: string } | { problems: P
   if (Buffer.byteLength(JSON.stringify(card)) > MAX_CARD_BYTES) {
     refuse("", `with its defaults filled in, the card is over ${MAX_CARD_BYTES / 1024} KiB`);
   }
-  for (const [alias, { kind }] of Object.entries(card.credentials)) {
-    if (!SERVED_CREDENTIALS.includes(kind)) refuse(`credentials.${alias}.kind`, `${kind} is not supported; use static`);
-  }
   for (const [tool, review] of Object.entries(card.reviews)) {
     const mistake = whyNotAReview(review);
     if (mistake) refuse(`reviews.${tool}`, mistake);
   }
 
-  const driver = driverFor(card.protocol);
-  const located = driver?.locate(card.endpoint) ?? { field: "protocol", problem: `must be ${PROTOCOLS.join(" or ")}` };
+  const located = locateCard(card, { allowLoopback: env.ALLOW_LOOPBACK === "true" });
   if ("problem" in located) return { problems: [...problems, { field: located.field, message: located.problem }] };
-  const refusal = driver?.serve ? null : checkUrl(located.url, { allowLoopback: env.ALLOW_LOOPBACK === "true" });
-  if (refusal) refuse("endpoint.url", refusal.message);
   return problems.length > 0 ? { problems } : located;
 }
 

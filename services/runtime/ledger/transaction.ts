@@ -3,7 +3,15 @@ import type { AuditEvent } from "#contracts/audit";
 import type { Change, Row, TableName } from "#store/rows";
 import type { State } from "./state.ts";
 
-const CONFIGURATION: TableName[] = ["workspaces", "members", "connections", "tools", "credentials", "integrations"];
+const CONFIGURATION: TableName[] = [
+  "workspaces",
+  "members",
+  "connections",
+  "tools",
+  "credentials",
+  "integrations",
+  "bridges",
+];
 
 /**
  * One decision or change, made in audit order. Each write reaches memory at once, so the next plan of the batch

@@ -45,7 +45,7 @@ async function send(services: Services, state: State, integration: IntegrationRo
   const shown = approval && "includeFields" in settings && settings.includeFields ? shownOf(services, approval) : [];
   if (settings.kind === "slack") return sendToSlack(services, { ...settings, ...secrets }, row, shown);
 
-  const more = "id" in notice.data ? { url: approvalLink(services.env, notice.data.id), shown } : {};
+  const more = "id" in notice.data ? { url: approvalLink(services, notice.data.id), shown } : {};
   const message = { ...notice, workspace: services.workspace.id, data: { ...notice.data, ...more } };
   const answer = await postSigned(services, { url: settings.url, ...secrets, timeoutMs: TIMEOUT_MS }, row.id, message);
   return "problem" in answer ? answer : {};

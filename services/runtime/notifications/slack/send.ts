@@ -31,7 +31,7 @@ export async function sendToSlack(
     return "problem" in sent ? sent : {};
   }
 
-  const message = channelMessage(notice, shown, (id) => approvalLink(services.env, id));
+  const message = channelMessage(notice, shown, (id) => approvalLink(services, id));
   const sent = posted
     ? await callSlack(services, botToken, "chat.update", { ...fieldsOf(message), ...posted }, Posted)
     : await postTo(channel, message);

@@ -4,23 +4,10 @@ import type { Context } from "../context.ts";
 import { Failure } from "../failure.ts";
 import { forgetLogin, readLogin, saveLogin } from "../login/saved.ts";
 import { fields, note } from "../output.ts";
-import { portNumber } from "../parsers.ts";
 
-const DEFAULT_PORT = 8787;
-
-// The launcher and the OAuth client are slow to load, so only the commands that use them import them.
-export function addInstanceCommands(program: Command, context: Context): void {
+// The OAuth client is slow to load, so only the commands that use it import it.
+export function addLoginCommands(program: Command, context: Context): void {
   const { api, show } = context;
-
-  program
-    .command("dev")
-    .description("Run the whole mesh on this machine, with a demo organisation")
-    .option("--port <number>", "the port on 127.0.0.1; 0 picks a free one", portNumber, DEFAULT_PORT)
-    .option("--cards <dir>", "apply this folder's cards at the start")
-    .action(async (options: { port: number; cards?: string }) => {
-      const { serve } = await import("../dev/serve.ts");
-      await serve(context, options);
-    });
 
   program
     .command("login")

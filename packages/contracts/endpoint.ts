@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { FieldName, Identifier, orElse } from "./fields.ts";
+import { DEFAULT_UPSTREAM_TIMEOUT_SECONDS, MAX_UPSTREAM_TIMEOUT_SECONDS } from "./limits.ts";
+
+const Format = z.string().refine((text) => text.includes("{value}"), "must contain {value}, where the secret goes");
+
+export const Binding = z.discriminatedUnion(
+  "source",
+  [
+    z.strictObject({ source: z.literal("literal"), value: z.string() }),
+    z.strictObject({
+      source: z.literal("credential"),
+      credential: FieldName,
+      field: FieldName,
+      format: orElse(Format, "{value}"),
+    }),
+  ],
+  "must be literal or credential",
+);
+export type Binding = z.infer<typeof Binding>;
+
+export const Transport = z.enum(["streamable_http", "sse", "websocket", "stdio"]);
+export type Transport = z.infer<typeof Transport>;
+
+export const Endpoint = z.strictObject({
+  transport: orElse(Transport, "stdio"),
+  url: orElse(z.string().trim().max(2048).nullable(), null),
+  http_timeout: orElse(z.number().positive().max(MAX_UPSTREAM_TIMEOUT_SECONDS), DEFAULT_UPSTREAM_TIMEOUT_SECONDS),
+  headers: orElse(z.record(z.string(), Binding), {}),
+  command: orElse(z.string().nullable(), null),
+  args: orElse(z.array(z.string()), []),
+  env: orElse(z.record(z.string(), Binding), {}),
+  cwd: orElse(z.string().nullable(), null),
+  bridge: orElse(Identifier.nullable(), null),
+});

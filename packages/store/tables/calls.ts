@@ -1,0 +1,111 @@
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { ApprovalState, Choice } from "#contracts/api/approvals";
+import type { ExecutionStatus, Versions } from "#contracts/call";
+import type { Access } from "#contracts/review";
+
+import { flag, json, workspace } from "./columns.ts";
+
+/** Written by the broker: what a driver keeps between calls, encrypted. */
+export const upstreamSessions = sqliteTable(
+  "upstream_sessions",
+  {
+    workspace: workspace(),
+    connection: text().notNull(),
+    user: text().notNull(),
+    /** The card and credential versions that it was opened under. */
+    openedUnder: text().notNull(),
+    ciphertext: text(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.connection, t.user] })],
+);
+
+/** The call that an approval, a grant or an execution is about. */
+const call = () => ({
+  workspace: workspace(),
+  id: text().notNull(),
+  user: text().notNull(),
+  connection: text().notNull(),
+  kind: text().notNull(),
+  tool: text().notNull(),
+  resource: text(),
+  argumentDigest: text().notNull(),
+  versions: json<Versions>().notNull(),
+  createdAt: integer().notNull(),
+});
+
+export const approvals = sqliteTable(
+  "approvals",
+  {
+    ...call(),
+    state: text().$type<ApprovalState>().notNull(),
+    keyDigest: text(),
+    client: text().notNull(),
+    clientName: text().notNull(),
+    askedBy: text().notNull(),
+    grantable: flag(),
+    /** The fields for the approver, encrypted. Erased with `sketch` once the approval is no longer pending. */
+    shown: text(),
+    sketch: text(),
+    expiresAt: integer().notNull(),
+    choice: text().$type<Choice>(),
+    decidedBy: text(),
+    decidedAt: integer(),
+    execution: text(),
+  },
+  (t) => [
+    primaryKey({ columns: [t.workspace, t.id] }),
+    index("approvals_by_expiry").on(t.workspace, t.expiresAt),
+    index("approvals_open").on(t.workspace).where(sql`state in ('pending', 'allowed')`),
+    index("approvals_precedents").on(t.workspace, t.user, t.connection, t.tool, t.decidedAt),
+  ],
+);
+
+/** Only grants in force: the audit has the rest. */
+export const grants = sqliteTable(
+  "grants",
+  {
+    ...call(),
+    approval: text().notNull(),
+    approver: text().notNull(),
+    sketch: text(),
+    expiresAt: integer().notNull(),
+    uses: integer().notNull(),
+    lastUsedAt: integer(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.id] })],
+);
+
+export const executions = sqliteTable(
+  "executions",
+  {
+    ...call(),
+    client: text().notNull(),
+    access: text().$type<Access>().notNull(),
+    status: text().$type<ExecutionStatus>().notNull(),
+    keyDigest: text(),
+    /** A salted hash of the request for the broker, which will send nothing else under this intent. */
+    intent: text().notNull(),
+    /** 1, or 2 for a read that met an expired session. */
+    dispatch: integer().notNull(),
+    epoch: integer().notNull(),
+    approval: text(),
+    grant: text(),
+    trace: text().notNull(),
+    deadline: integer().notNull(),
+    /** Until when the same write with no key is a duplicate. */
+    holdUntil: integer().notNull(),
+  },
+  (t) => [
+    primaryKey({ columns: [t.workspace, t.id] }),
+    uniqueIndex("executions_by_key").on(t.workspace, t.user, t.keyDigest).where(sql`key_digest is not null`),
+    index("executions_held").on(t.workspace, t.holdUntil).where(sql`hold_until > 0`),
+  ],
+);
+
+/** Whoever inserts the row may send the dispatch, or say that it was not sent. */
+export const claims = sqliteTable(
+  "claims",
+  { workspace: workspace(), execution: text().notNull(), dispatch: integer().notNull() },
+  (t) => [primaryKey({ columns: [t.workspace, t.execution, t.dispatch] })],
+);

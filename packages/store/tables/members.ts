@@ -1,0 +1,20 @@
+import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { Role } from "#contracts/api/people";
+
+import { flag, json, workspace } from "./columns.ts";
+
+export const members = sqliteTable(
+  "members",
+  {
+    workspace: workspace(),
+    user: text().notNull(),
+    email: text().notNull(),
+    name: text().notNull(),
+    role: text().$type<Role>().notNull(),
+    teams: json<string[]>().notNull(),
+    active: flag(),
+    listOnly: json<string[]>(),
+    version: integer().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.user] })],
+);

@@ -1,0 +1,60 @@
+import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { Card } from "#contracts/card";
+import type { CardPolicy, WorkspacePolicy } from "#contracts/policy";
+import type { Settings } from "#contracts/settings";
+
+import { json, workspace } from "./columns.ts";
+
+export const workspaces = sqliteTable(
+  "workspaces",
+  {
+    workspace: workspace(),
+    /** Raised by any revocation. */
+    epoch: integer().notNull(),
+    policy: json<WorkspacePolicy>().notNull(),
+    policyVersion: integer().notNull(),
+    teams: json<string[]>().notNull(),
+    settings: json<Settings>().notNull(),
+    settingsVersion: integer().notNull(),
+    /** Rate limits count the calls made since they were saved. */
+    limitsSince: integer().notNull(),
+    /** The key for argument digests, encrypted, so that it outlives the key that encrypts it. */
+    digestKey: text().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace] })],
+);
+
+export interface DiscoveryState {
+  at: number;
+  problem: string | null;
+  /** The admin whose own account serves as the reference, where the card has per-user credentials. */
+  user: string;
+}
+
+export const connections = sqliteTable(
+  "connections",
+  {
+    workspace: workspace(),
+    name: text().notNull(),
+    card: json<Card>().notNull(),
+    /** Where the card's driver reaches it. */
+    url: text().notNull(),
+    version: integer().notNull(),
+    discovery: json<DiscoveryState>().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.name] })],
+);
+
+export const policyVersions = sqliteTable(
+  "policy_versions",
+  {
+    workspace: workspace(),
+    /** Empty for the workspace's own policy. */
+    connection: text().notNull(),
+    version: integer().notNull(),
+    policy: json<WorkspacePolicy | CardPolicy>().notNull(),
+    savedAt: integer().notNull(),
+    savedBy: text().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.connection, t.version] })],
+);

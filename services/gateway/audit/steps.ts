@@ -1,0 +1,6 @@
+import type { Steps } from "../api/step.ts";
+import { exportAudit } from "./export.ts";
+
+export const auditSteps: Steps = {
+  "audit.export": ({ env }, caller) => exportAudit(env, caller),
+};

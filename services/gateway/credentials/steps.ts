@@ -1,0 +1,11 @@
+import { secretContext } from "#contracts/custody";
+import { sealTo } from "#sealing/transit";
+import type { Steps } from "../api/step.ts";
+import { askRuntime } from "../runtime.ts";
+
+export const credentialSteps: Steps = {
+  async "secrets.set"({ env }, caller, { value, ...of }) {
+    const sealed = await sealTo(env.BROKER_PUBLIC_KEY, value, secretContext(caller.workspace.id, caller.user, of));
+    return askRuntime(env, caller, "secrets.set", { ...of, sealed });
+  },
+};

@@ -1,0 +1,3 @@
+import type { Steps } from "../api/step.ts";
+
+export const operatingSteps: Steps = {};

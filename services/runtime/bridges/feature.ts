@@ -1,0 +1,1 @@
+export const bridges = { guarded: {}, unguarded: {} } as const;

@@ -1,0 +1,1 @@
+export const capabilities = { guarded: {}, unguarded: {} } as const;

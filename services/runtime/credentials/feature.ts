@@ -1,0 +1,3 @@
+import { secretHandlers } from "./secrets.ts";
+
+export const credentials = { guarded: { ...secretHandlers }, unguarded: {} } as const;

@@ -1,0 +1,1 @@
+export const operating = { guarded: {}, unguarded: {} } as const;

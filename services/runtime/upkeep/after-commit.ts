@@ -1,0 +1,10 @@
+import type { TableName } from "#store/rows";
+import { announceChanges } from "../catalogue/announce.ts";
+import type { Services } from "../context.ts";
+import { deliverDue } from "../notifications/deliver.ts";
+
+/** Starts what a committed batch calls for. Nobody waits for it. */
+export function afterCommit(services: Services, tables: Set<TableName>): void {
+  if (tables.has("outbox")) services.background("notifications", deliverDue(services));
+  announceChanges(services, tables);
+}
