@@ -51,7 +51,12 @@ export interface IdentityService {
   /** An organisation with its `production` workspace. */
   createOrganisation(name: string): Promise<WorkspaceRef>;
   /** Gives a user an endpoint in a workspace. An account that already exists keeps its name and password. */
-  addMember(request: { workspace: string; email: string; name: string; password: string }): Promise<Account>;
+  addMember(request: {
+    workspace: string;
+    email: string;
+    name: string;
+    password?: string | undefined;
+  }): Promise<Account>;
   /** Retires the user's endpoint in a workspace, and with it every token for that workspace. */
   removeMember(request: { workspace: string; user: string }): Promise<void>;
   findWorkspace(id: string): Promise<WorkspaceRef | null>;

@@ -12,7 +12,8 @@ export const NewOrganisation = z.strictObject({
       z.strictObject({
         email: z.email(),
         name: z.string().max(100),
-        password: z.string().min(8).max(1024),
+        /** Without one, the person sets theirs by mail, or signs in through the organisation's provider. */
+        password: z.string().min(8).max(1024).optional(),
         role: Role,
       }),
     )

@@ -33,8 +33,8 @@ export interface TestMesh extends Mesh {
   directory(): Promise<Database>;
   /** Stops every Worker and starts again on the same data and port. Earlier database handles stop working. */
   restart(): Promise<void>;
-  /** A fresh organisation, with the sandbox reviewed. */
-  organisation(): Promise<Organisation>;
+  /** A fresh organisation, with the sandbox reviewed. Hashing is slow, so only `member` has a password unless asked. */
+  organisation(options?: { passwords?: boolean }): Promise<Organisation>;
 }
 
 /** The whole mesh on a free port, in a folder that `stop` removes. */
@@ -58,7 +58,7 @@ export async function startTestMesh({ adjust }: Pick<MeshOptions, "adjust"> = {}
     logs,
     tenant: () => mesh.miniflare.getD1Database("TENANT", "postern-runtime"),
     directory: () => mesh.miniflare.getD1Database("DIRECTORY", "postern-identity"),
-    organisation: () => createOrganisation(mesh),
+    organisation: ({ passwords = false } = {}) => createOrganisation(mesh, passwords),
     async restart() {
       await mesh.stop();
       mesh = await start(Number(new URL(mesh.url).port));
@@ -70,19 +70,19 @@ export async function startTestMesh({ adjust }: Pick<MeshOptions, "adjust"> = {}
   };
 }
 
-async function createOrganisation({ url, keys }: Mesh): Promise<Organisation> {
+async function createOrganisation({ url, keys }: Mesh, passwords: boolean): Promise<Organisation> {
   const operator = createOperator({ url, token: keys.OPERATOR_TOKEN });
   const id = randomId("org").slice(-8);
   const account = (name: string, role: "admin" | "member") => ({
     name,
     role,
     email: `${name}-${id}@example.test`,
-    password: randomKey(),
+    password: passwords || role === "member" ? randomKey() : undefined,
   });
   const accounts = [account("admin", "admin"), account("approver", "admin"), account("member", "member")] as const;
   const { workspace, members } = await operator.createOrganisation({ name: `Test ${id}`, members: [...accounts] });
 
-  async function person({ email, password }: (typeof accounts)[number]): Promise<Person> {
+  async function person({ email, password = "" }: (typeof accounts)[number]): Promise<Person> {
     const created = members.find((member) => member.email === email);
     const token = created && (await operator.issueToken({ workspace, user: created.user, lifetimeSeconds: 86_400 }));
     if (!created || !token) throw new Error(`${email} did not become a member`);

@@ -23,7 +23,7 @@ const NewMember = z.object({
   workspace: z.string(),
   email: z.string().trim().toLowerCase().pipe(z.email()),
   name: z.string(),
-  password: z.string().min(MIN_PASSWORD_CHARS).max(MAX_PASSWORD_CHARS),
+  password: z.string().min(MIN_PASSWORD_CHARS).max(MAX_PASSWORD_CHARS).optional(),
 });
 export type NewMember = z.input<typeof NewMember>;
 
@@ -36,27 +36,33 @@ export async function addMember(directory: Directory, request: NewMember): Promi
   const { hashPassword } = await import("better-auth/crypto");
   const stamps = { createdAt: new Date(), updatedAt: new Date() };
   const userId = sql`(select ${user.id} from ${user} where ${user.email} = ${email})`;
+  const credential =
+    password === undefined
+      ? []
+      : [
+          // Keyed by the user, so that an existing password is never replaced.
+          directory
+            .insert(account)
+            .values({
+              id: userId,
+              userId,
+              accountId: userId,
+              providerId: "credential",
+              password: await hashPassword(password),
+              ...stamps,
+            })
+            .onConflictDoNothing(),
+        ];
   await directory.batch([
     directory
       .insert(user)
       .values({ id: randomId("usr"), email, name, emailVerified: false, ...stamps })
       .onConflictDoNothing(),
-    // Keyed by the user, so that an existing password is never replaced.
-    directory
-      .insert(account)
-      .values({
-        id: userId,
-        userId,
-        accountId: userId,
-        providerId: "credential",
-        password: await hashPassword(password),
-        ...stamps,
-      })
-      .onConflictDoNothing(),
     directory
       .insert(endpoints)
       .values({ id: randomId("ep"), userId, workspaceId: workspace })
       .onConflictDoNothing(),
+    ...credential,
   ]);
   const added = await directory
     .select({ user: user.id, email: user.email, name: user.name, endpoint: endpoints.id })
