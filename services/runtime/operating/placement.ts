@@ -1,0 +1,68 @@
+import type { WorkspaceRef } from "#contracts/identity";
+import { Refused } from "#contracts/reasons";
+import { DRAIN_MS, RETRY_AFTER_MOVE_SECONDS } from "./limits.ts";
+
+export interface Move {
+  from: string;
+  to: string;
+  step: "freeze" | "copy" | "arrive" | "clear";
+  /** While copying: the table in hand, and the key of its last row that was copied. */
+  cursor: { table: string; after: unknown[] | null } | null;
+  rows: number;
+}
+
+interface Stored {
+  database: string;
+  move: Move | null;
+  warnedAt: number;
+}
+
+const KEY = "placement";
+
+/**
+ * Which database holds the workspace, and how far a move has come. The directory only says where it began: a move
+ * takes effect here, in one write, and the directory learns of it afterwards.
+ */
+export class Placement {
+  readonly #kv: SyncKvStorage;
+  readonly #inFlight = new Set<Promise<unknown>>();
+  #stored: Stored;
+  readonly workspace: WorkspaceRef;
+
+  constructor(kv: SyncKvStorage, named: WorkspaceRef) {
+    this.#kv = kv;
+    this.#stored = kv.get<Stored>(KEY) ?? { database: named.database, move: null, warnedAt: 0 };
+    this.workspace = { ...named, database: this.#stored.database };
+  }
+
+  get stored(): Readonly<Stored> {
+    return this.#stored;
+  }
+
+  save(change: Partial<Stored>): void {
+    this.#stored = { ...this.#stored, ...change };
+    this.#kv.put(KEY, this.#stored);
+    this.workspace.database = this.#stored.database;
+  }
+
+  /** Runs a request, unless the workspace is between two databases. */
+  async admit(operation: string, run: () => unknown): Promise<unknown> {
+    if (operation.startsWith("placement.")) return run();
+    const { move, database } = this.#stored;
+    if (move?.from === database) {
+      const detail = "The workspace is being moved to another database.";
+      return new Refused("overloaded", detail, { retryAfterSeconds: RETRY_AFTER_MOVE_SECONDS });
+    }
+    const running = Promise.resolve(run());
+    this.#inFlight.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#inFlight.delete(running);
+    }
+  }
+
+  async drain(): Promise<void> {
+    await Promise.race([Promise.allSettled(this.#inFlight), scheduler.wait(DRAIN_MS)]);
+  }
+}

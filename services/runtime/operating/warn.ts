@@ -1,0 +1,21 @@
+import { MAX_DATABASE_BYTES_FOR_CALLS } from "#contracts/limits";
+import type { Services } from "../context.ts";
+import { DEFAULT_DATABASE_WARNING_BYTES, WARN_EVERY_MS } from "./limits.ts";
+import type { Placement } from "./placement.ts";
+
+export function warningBytes(env: object): number {
+  return Number(Reflect.get(env, "DATABASE_WARNING_BYTES")) || DEFAULT_DATABASE_WARNING_BYTES;
+}
+
+/** Once a day while the database is filling: a line in the log for the operator, and an audit row for the admins. */
+export function warnIfFilling({ env, ledger, now, background }: Services, placement: Placement): void {
+  const { database, warnedAt, move } = placement.stored;
+  if (ledger.databaseBytes < warningBytes(env) || move || now() - warnedAt < WARN_EVERY_MS) return;
+  placement.save({ warnedAt: now() });
+  const detail = { database, bytes: ledger.databaseBytes, callsStopAtBytes: MAX_DATABASE_BYTES_FOR_CALLS };
+  console.warn(JSON.stringify({ event: "storage.filling", workspace: placement.workspace.id, ...detail }));
+  background(
+    "storage warning",
+    ledger.commit((tx) => tx.audit({ type: "system", action: "storage.filling", detail })),
+  );
+}
