@@ -1,7 +1,7 @@
 import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
 import type { OutboundRequest } from "#drivers/driver";
 import { type Claims, type Hop, signEnvelope } from "#envelope/envelope";
-import { encodeOrder, WIRE } from "./wire.ts";
+import { encodeOrder, responseLimitOf, WIRE } from "./wire.ts";
 
 /** The request certainly did not leave. */
 export class EgressRefusal extends Error {
@@ -16,15 +16,15 @@ export class EgressRefusal extends Error {
 const FAILURES = {
   timeout: "The server did not answer in time.",
   unreachable: "The connection to the server failed or was closed.",
-  too_large: `The server's response is larger than ${MAX_UPSTREAM_RESPONSE_BYTES / 2 ** 20} MiB.`,
+  too_large: "The server's response is larger than",
 };
 
 /** The request may have left. Reading the response's body can throw this too. */
 export class EgressFailure extends Error {
   readonly kind: keyof typeof FAILURES;
 
-  constructor(kind: keyof typeof FAILURES) {
-    super(FAILURES[kind]);
+  constructor(kind: keyof typeof FAILURES, limitBytes: number = MAX_UPSTREAM_RESPONSE_BYTES) {
+    super(kind === "too_large" ? `${FAILURES[kind]} ${limitBytes / 2 ** 20} MiB.` : FAILURES[kind]);
     this.kind = kind;
   }
 }
@@ -60,7 +60,7 @@ export async function sendOutbound(
       body,
       signal: clock.signal,
     });
-    return unwrap(answer, clock);
+    return unwrap(answer, clock, responseLimitOf(request));
   } catch (error) {
     clock.stop();
     throw error instanceof EgressRefusal || error instanceof EgressFailure ? error : clock.failure();
@@ -89,7 +89,7 @@ function startClock(timeoutMs: number, outer: AbortSignal | undefined): Clock {
   };
 }
 
-function unwrap(answer: Response, clock: Clock): Response {
+function unwrap(answer: Response, clock: Clock, limitBytes: number): Response {
   const refusal = answer.headers.get(WIRE.refusal);
   if (refusal) throw new EgressRefusal(refusal, answer.headers.get(WIRE.message) ?? refusal);
   const status = Number(answer.headers.get(WIRE.status));
@@ -101,11 +101,11 @@ function unwrap(answer: Response, clock: Clock): Response {
   }
   const body = [204, 205, 304].includes(status) ? null : answer.body;
   if (!body) clock.stop();
-  return new Response(body && guarded(body, clock), { status, headers });
+  return new Response(body && guarded(body, clock, limitBytes), { status, headers });
 }
 
 /** An error loses its kind between Workers, so egress ends an oversized body just past the limit, to be named here. */
-function guarded(body: ReadableStream<Uint8Array>, clock: Clock): ReadableStream<Uint8Array> {
+function guarded(body: ReadableStream<Uint8Array>, clock: Clock, limitBytes: number): ReadableStream<Uint8Array> {
   const reader = body.getReader();
   let bytes = 0;
   const cancel = () => {
@@ -117,8 +117,8 @@ function guarded(body: ReadableStream<Uint8Array>, clock: Clock): ReadableStream
     async pull(controller) {
       const chunk = await reader.read().catch(() => null);
       bytes += chunk?.value?.byteLength ?? 0;
-      if (!chunk || bytes > MAX_UPSTREAM_RESPONSE_BYTES) {
-        controller.error(chunk ? new EgressFailure("too_large") : clock.failure());
+      if (!chunk || bytes > limitBytes) {
+        controller.error(chunk ? new EgressFailure("too_large", limitBytes) : clock.failure());
         await cancel();
       } else if (chunk.done) {
         clock.stop();

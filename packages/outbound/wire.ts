@@ -1,3 +1,4 @@
+import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
 import type { OutboundRequest } from "#drivers/driver";
 
 /**
@@ -16,19 +17,26 @@ export const WIRE = {
   upstreamPrefix: "upstream-",
 } as const;
 
+/** The most that a request may ask to be sent back, as for a large API description. */
+export const MAX_DOCUMENT_RESPONSE_BYTES: number = 32 * 2 ** 20;
+
+export function responseLimitOf(request: OutboundRequest & { maxResponseBytes?: number }): number {
+  return Math.min(request.maxResponseBytes ?? MAX_UPSTREAM_RESPONSE_BYTES, MAX_DOCUMENT_RESPONSE_BYTES);
+}
+
 export interface Order {
   request: OutboundRequest;
   timeoutMs: number;
 }
 
 /** A line of JSON, then the body as it is, which spares escaping megabytes. The envelope binds all of it. */
-export function encodeOrder({ request: { url, method, headers, body }, timeoutMs }: Order): string {
-  return `${JSON.stringify({ url, method, headers, timeoutMs, hasBody: body !== null })}\n${body ?? ""}`;
+export function encodeOrder({ request: { body, ...head }, timeoutMs }: Order): string {
+  return `${JSON.stringify({ head, timeoutMs, hasBody: body !== null })}\n${body ?? ""}`;
 }
 
 /** For text whose envelope has been opened, and which `encodeOrder` therefore wrote. */
 export function decodeOrder(text: string): Order {
   const end = text.indexOf("\n");
-  const { url, method, headers, timeoutMs, hasBody } = JSON.parse(text.slice(0, end));
-  return { request: { url, method, headers, body: hasBody ? text.slice(end + 1) : null }, timeoutMs };
+  const { head, timeoutMs, hasBody } = JSON.parse(text.slice(0, end));
+  return { request: { ...head, body: hasBody ? text.slice(end + 1) : null }, timeoutMs };
 }

@@ -1,12 +1,12 @@
-import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
-import { type Order, WIRE } from "#outbound/wire";
+import { type Order, responseLimitOf, WIRE } from "#outbound/wire";
 import { isReturned } from "./headers.ts";
 
 /** The sender's clock runs out first, so that it can tell a timeout from a broken connection. */
 const GRACE_MS = 1000;
 
 /** Makes the one attempt, and streams back what comes. */
-export async function forward({ request: { url, method, headers, body }, timeoutMs }: Order): Promise<Response> {
+export async function forward({ request, timeoutMs }: Order): Promise<Response> {
+  const { url, method, headers, body } = request;
   const signal = AbortSignal.timeout(timeoutMs + GRACE_MS);
   try {
     const sent = new Headers(headers);
@@ -17,20 +17,20 @@ export async function forward({ request: { url, method, headers, body }, timeout
     for (const [name, value] of upstream.headers) {
       if (isReturned(name)) returned.append(WIRE.upstreamPrefix + name, value);
     }
-    return new Response(upstream.body?.pipeThrough(cutOff()), { headers: returned });
+    return new Response(upstream.body?.pipeThrough(cutOff(responseLimitOf(request))), { headers: returned });
   } catch {
     return new Response(null, { status: 502, headers: { [WIRE.failure]: signal.aborted ? "timeout" : "unreachable" } });
   }
 }
 
 /** Ends a body with the chunk that crosses the limit, which is how the sender knows that it did. */
-function cutOff(): TransformStream<Uint8Array, Uint8Array> {
+function cutOff(limitBytes: number): TransformStream<Uint8Array, Uint8Array> {
   let bytes = 0;
   return new TransformStream({
     transform(chunk, controller) {
       controller.enqueue(chunk);
       bytes += chunk.byteLength;
-      if (bytes > MAX_UPSTREAM_RESPONSE_BYTES) controller.terminate();
+      if (bytes > limitBytes) controller.terminate();
     },
   });
 }

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vit
 import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
 import { signEnvelope } from "#envelope/envelope";
 import { type Harness, startHarness } from "#outbound/testing/harness";
-import { encodeOrder, WIRE } from "#outbound/wire";
+import { encodeOrder, MAX_DOCUMENT_RESPONSE_BYTES, WIRE } from "#outbound/wire";
 import {
   DROP,
   HANG,
@@ -185,6 +185,15 @@ describe("a response", () => {
       answer(encode(`${largest}a`));
       expect((await send()).failure).toBe("too_large");
     }
+  });
+
+  test("may be larger when the request asks, up to the limit on documents", async () => {
+    const request = { ...usual(), maxResponseBytes: 2 * MAX_DOCUMENT_RESPONSE_BYTES };
+    const task = { hop: egress.hops.broker, request, origin: origin(), timeoutMs: 30_000 };
+    answer(httpStatus(200, "a".repeat(MAX_UPSTREAM_RESPONSE_BYTES + 1)));
+    expect((await egress.run(task)).body.length).toBe(MAX_UPSTREAM_RESPONSE_BYTES + 1);
+    answer(httpStatus(200, "a".repeat(MAX_DOCUMENT_RESPONSE_BYTES + 1)));
+    expect(await egress.run(task)).toEqual({ failure: "too_large", message: expect.stringContaining("32 MiB") });
   });
 
   test.each<[string, Misbehaviour, object, string]>([
