@@ -13,6 +13,7 @@ const { access: _, ...REVIEW_DEFAULTS } = ReviewSettings.parse({ access: "read" 
 const CARD_DEFAULTS = {
   endpoint: {
     url: null,
+    api_url: null,
     http_timeout: DEFAULT_UPSTREAM_TIMEOUT_SECONDS,
     headers: {},
     command: null,

@@ -25,6 +25,8 @@ export type Transport = z.infer<typeof Transport>;
 export const Endpoint = z.strictObject({
   transport: orElse(Transport, "stdio"),
   url: orElse(z.string().trim().max(2048).nullable(), null),
+  /** Where calls and the credential go, when `url` names only a document that describes the service. */
+  api_url: orElse(z.string().trim().max(2048).nullable(), null),
   http_timeout: orElse(z.number().positive().max(MAX_UPSTREAM_TIMEOUT_SECONDS), DEFAULT_UPSTREAM_TIMEOUT_SECONDS),
   headers: orElse(z.record(z.string(), Binding), {}),
   command: orElse(z.string().nullable(), null),

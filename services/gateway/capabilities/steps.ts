@@ -1,12 +1,26 @@
+import type { Context } from "hono";
+import type { CallRequest } from "#contracts/call";
+import type { Caller } from "#contracts/identity";
+import { Refused } from "#contracts/reasons";
 import type { Steps } from "../api/step.ts";
 import { Calls } from "../call.ts";
+import type { App } from "../env.ts";
+import { askRuntime } from "../runtime.ts";
+
+async function call(c: Context<App>, caller: Caller, request: CallRequest): Promise<Response> {
+  const calls = new Calls(c, caller, null);
+  const { result } = await calls.send(request, { request: null });
+  return calls.deliver(
+    new Response(result, { headers: { "content-type": "application/json", "cache-control": "no-store" } }),
+  );
+}
 
 export const capabilitySteps: Steps = {
-  async "calls.create"(c, caller, call) {
-    const calls = new Calls(c, caller, null);
-    const { result } = await calls.send(call, { request: null });
-    return calls.deliver(
-      new Response(result, { headers: { "content-type": "application/json", "cache-control": "no-store" } }),
-    );
+  "calls.create": call,
+
+  async "capabilities.invoke"(c, caller, { uri, ...request }) {
+    const found = await askRuntime(c.env, caller, "capabilities.resolve", { uri });
+    // No tool is named like a URI, so an unknown one is refused and recorded as any unknown name is.
+    return found instanceof Refused ? found : call(c, caller, { ...request, name: found.name ?? uri });
   },
 };

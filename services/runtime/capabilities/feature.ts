@@ -1,1 +1,3 @@
-export const capabilities = { guarded: {}, unguarded: {} } as const;
+import { capabilityHandlers } from "./handlers.ts";
+
+export const capabilities = { guarded: capabilityHandlers, unguarded: {} } as const;
