@@ -178,6 +178,18 @@ CREATE TABLE `members` (
 	PRIMARY KEY(`workspace`, `user`)
 );
 --> statement-breakpoint
+CREATE TABLE `arrivals` (
+	`workspace` text PRIMARY KEY NOT NULL,
+	`after_seq` integer NOT NULL,
+	`after_hash` text NOT NULL,
+	`earlier` text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `departures` (
+	`workspace` text PRIMARY KEY NOT NULL,
+	`destination` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `connections` (
 	`workspace` text NOT NULL,
 	`name` text NOT NULL,

@@ -7,4 +7,5 @@ export * from "./tables/calls.ts";
 export * from "./tables/catalogue.ts";
 export * from "./tables/credentials.ts";
 export * from "./tables/members.ts";
+export * from "./tables/placement.ts";
 export * from "./tables/workspace.ts";

@@ -7,13 +7,16 @@ export interface Scope {
   readonly workspace: string;
   readonly d1: D1Database;
   readonly db: DrizzleD1Database;
+  /** The same workspace's part of another tenant database. */
+  beside(database: string): Scope;
 }
 
 /** `binding` names the tenant database that the directory placed this workspace in. */
 export function scopeOf(env: object, workspace: { id: string; database: string }): Scope {
   const d1: D1Database | undefined = Reflect.get(env, workspace.database);
   if (!d1) throw new Error(`No tenant database is bound as ${workspace.database}`);
-  return { workspace: workspace.id, d1, db: drizzle(d1, { casing: "snake_case" }) };
+  const beside = (database: string): Scope => scopeOf(env, { id: workspace.id, database });
+  return { workspace: workspace.id, d1, db: drizzle(d1, { casing: "snake_case" }), beside };
 }
 
 export function within(

@@ -11,6 +11,8 @@ import type { Env } from "./env.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { State } from "./ledger/state.ts";
 import type { Transaction } from "./ledger/transaction.ts";
+import type { Journal } from "./operating/journal.ts";
+import type { Placement } from "./operating/placement.ts";
 import type { Alarm } from "./upkeep/alarm.ts";
 import type { Turns } from "./upkeep/turns.ts";
 
@@ -18,7 +20,10 @@ import type { Turns } from "./upkeep/turns.ts";
 export interface Services {
   env: Env;
   workspace: WorkspaceRef;
+  /** A move points this, and `workspace`, at another database: keep nothing that was prepared on `scope.d1`. */
   scope: Scope;
+  placement: Placement;
+  journal: Journal;
   ledger: Ledger;
   alarm: Alarm;
   keyring: Keyring;
