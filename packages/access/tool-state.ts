@@ -1,4 +1,5 @@
 import type { ToolState } from "#contracts/api/tools";
+import { familyOf } from "#contracts/kinds";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 
 /** The signed schemas that stand in for the definition's own, if they were signed for this very definition. */
@@ -8,7 +9,12 @@ export function signedSchemas(tool: ToolRow): string | null {
 
 /** Whether the connection offered this tool, at its present address, when it was last discovered. */
 export function isOffered(tool: ToolRow, connection: ConnectionRow): boolean {
-  return tool.offered && tool.url === connection.url && (connection.card.config.tools?.includes(tool.name) ?? true);
+  return tool.offered && tool.url === connection.url && isChosen(tool, connection);
+}
+
+/** A card's `config.tools` limits what is offered as a tool, and nothing else. */
+export function isChosen({ kind = "tool", name }: { kind?: string; name: string }, { card }: ConnectionRow): boolean {
+  return familyOf(kind) !== "tool" || (card.config.tools?.includes(name) ?? true);
 }
 
 /** Derived, never stored, so that it cannot disagree with the digests. */

@@ -1,4 +1,6 @@
 import type { Card } from "#contracts/card";
+import type { Leg, Live, Question } from "./live.ts";
+import type { Reach } from "./reach.ts";
 
 /** A request as the broker sees it before it leaves. */
 export interface OutboundRequest {
@@ -6,6 +8,8 @@ export interface OutboundRequest {
   method: string;
   headers: Record<string, string>;
   body: string | null;
+  /** Raises the limit on the response, for a document that describes an API. */
+  maxResponseBytes?: number;
 }
 
 /** Thrown by the `fetch` that a driver is handed, when the broker or egress stopped a request before it left. */
@@ -13,6 +17,8 @@ export class NotSentError extends Error {}
 
 export interface DriverContext {
   endpoint: Card["endpoint"];
+  /** The card's settings, such as the `tools` that it is limited to. */
+  config?: Card["config"];
   /** The only way out. The broker adds the credential, and lets one invocation through. */
   fetch(request: OutboundRequest): Promise<Response>;
   /** Aborts at the call's deadline. */
@@ -30,14 +36,19 @@ export interface DriverContext {
 export interface Capability {
   kind: string;
   name: string;
-  /** JSON text in the shape of an MCP tool: `name`, `inputSchema`, and whatever else the upstream declared. */
+  /**
+   * JSON text in the shape of an MCP tool: `name`, `inputSchema`, and whatever else the upstream declared. The key
+   * `binding` is the driver's own: it is reviewed with the rest, and never listed to clients.
+   */
   definition: string;
 }
 
 export interface Listing {
   capabilities: Capability[];
   /** What was offered but cannot be used, such as an oversized or repeated definition. */
-  skipped: { name: string; reason: string }[];
+  skipped: { name: string; reason: string; kind?: string }[];
+  /** Kinds that could not be listed in full, though the rest could. None of them is taken to be gone. */
+  unfinished?: string[];
   /** Why the listing may lack something, or null when it is complete. Holds no text of the upstream's. */
   problem: string | null;
 }
@@ -51,11 +62,19 @@ export interface Invocation {
   definition: string;
   /** JSON text, to be sent digit for digit. */
   arguments: string;
+  /** Asks for suggestions for this argument instead of a result. `arguments` then holds what is known so far. */
+  completing?: string | undefined;
+  /** Present from the second leg on. Each leg is one invocation, with a claim of its own. */
+  leg?: Leg | undefined;
+  /** Absent when nobody follows the call. */
+  live?: Live;
 }
 
 export type DriverReply = (
   | /** `result` is JSON text in the shape of an MCP tool result, which may have `isError`. */
   { kind: "result"; result: string }
+  /** The upstream needs answers first. They come back with `state`, which no client sees, in the next leg. */
+  | { kind: "input_required"; questions: Record<string, Question>; state: string | null }
   /** An HTTP or protocol error. `refused` means that the provider explicitly declined to act, as with a 4xx. */
   | { kind: "error"; text: string; refused: boolean; httpStatus: number | null }
   /** The upstream turned the invocation away because it no longer knows the session. */
@@ -67,7 +86,7 @@ export type DriverReply = (
   listChanged?: boolean;
 };
 
-export interface Driver {
+export interface Driver extends Reach {
   protocol: string;
   /** The URL that this endpoint is reached at, or the field that the driver cannot serve and why. */
   locate(endpoint: Card["endpoint"]): { url: string } | { field: string; problem: string };

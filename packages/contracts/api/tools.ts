@@ -7,6 +7,9 @@ export const ToolState = z.enum(["unreviewed", "active", "suspended", "unsupport
 export type ToolState = z.infer<typeof ToolState>;
 
 export const ToolView = z.object({
+  /** `tool`, `resource`, `template`, `prompt`, or a driver's own, such as `agent`. */
+  kind: z.string(),
+  /** A resource's is its URI, and a template's its URI template. */
   name: z.string(),
   /** Its name on a personal URL. */
   alias: z.string(),
@@ -26,13 +29,15 @@ export const ToolView = z.object({
 export type ToolView = z.infer<typeof ToolView>;
 
 const Definition = z.record(z.string(), z.unknown());
-const OneTool = z.strictObject({ connection: z.string(), tool: z.string() });
+/** Needed only where capabilities of two kinds have one name. */
+const Kind = z.string().max(64).optional();
+const OneTool = z.strictObject({ connection: z.string(), tool: z.string(), kind: Kind });
 
 export const toolOperations = {
   "tools.list": {
     method: "GET",
     path: "/connections/{connection}/tools",
-    summary: "List a connection's tools, reviewed or not",
+    summary: "List a connection's tools, resources and prompts, reviewed or not",
     role: "admin",
     input: z.strictObject({ connection: z.string() }),
     output: z.array(ToolView),
@@ -45,6 +50,8 @@ export const toolOperations = {
     input: OneTool,
     output: ToolView.extend({
       definition: Definition,
+      /** The definition that was reviewed, when it has changed. */
+      reviewedDefinition: Definition.nullable(),
       review: ReviewSettings.nullable(),
       /** A unified diff from the reviewed definition, when it has changed. */
       diff: z.string().nullable(),
@@ -62,6 +69,7 @@ export const toolOperations = {
       tools: z
         .array(
           z.strictObject({
+            kind: Kind,
             name: z.string(),
             digest: Digest,
             access: Access,

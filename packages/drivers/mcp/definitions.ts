@@ -1,7 +1,7 @@
 import { MAX_DEFINITION_BYTES, MAX_NESTING_LEVELS, MAX_TOOL_NAME_CHARS } from "#contracts/limits";
 import { canonicalJson } from "#json/canonical";
 import { parseExact } from "#json/parse";
-import { isJsonObject, type Json, member } from "#json/value";
+import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import type { Listing } from "../driver.ts";
 import { checkMirrors } from "./mirror.ts";
 
@@ -20,7 +20,7 @@ export function sortTools(offered: Json[], modern: boolean): Omit<Listing, "prob
 
   const capabilities: Listing["capabilities"] = [];
   for (const [name, [tool = null, ...copies]] of byName) {
-    const definition = JSON.stringify(tool);
+    const definition = JSON.stringify(declared(tool));
     const reason =
       checkSize(definition) ?? checkShape(tool) ?? checkCopies(tool, copies) ?? (modern ? checkMirrors(tool) : null);
     if (reason) {
@@ -31,6 +31,13 @@ export function sortTools(offered: Json[], modern: boolean): Omit<Listing, "prob
     if (copies.length > 0) skipped.push({ name, reason: "It is listed more than once. One copy is kept." });
   }
   return { capabilities, skipped };
+}
+
+/** `binding` is a driver's to set. Of `_meta`, which servers fill with ids and times, only what MCP Apps need is kept. */
+function declared(tool: Json): JsonObject {
+  const { binding: _, _meta, ...rest } = isJsonObject(tool) ? tool : {};
+  const forApps = Object.entries(isJsonObject(_meta) ? _meta : {}).filter(([key]) => /^(ui$|ui\/|openai\/)/.test(key));
+  return forApps.length > 0 ? { ...rest, _meta: Object.fromEntries(forApps) } : rest;
 }
 
 function isName(name: Json | undefined): name is string {

@@ -41,7 +41,14 @@ export async function runDriver<Answer>(
   const gate = new Gate(context, { ...terms, driver, connection, credential: resolved, signal, lease });
   const session = sessionFor(context, connection, records);
   try {
-    const handed = { endpoint: endpointOf(connection), fetch: gate.fetch, signal, now: context.now, session };
+    const handed = {
+      endpoint: endpointOf(connection),
+      config: connection.card.config,
+      fetch: gate.fetch,
+      signal,
+      now: context.now,
+      session,
+    };
     return { answer: await work(driver, handed), gate, session, secrets: resolved.secrets };
   } finally {
     clearTimeout(timer);

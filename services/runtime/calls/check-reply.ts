@@ -26,6 +26,8 @@ const uncertain = (refusal: Refusal): Ending => ({ status: "uncertain", refusal 
 export async function checkReply(context: Context, intent: Intent, reply: Reply): Promise<Ending> {
   try {
     switch (reply.kind) {
+      case "input_required":
+        return uncertain({ reason: "bad_reply" });
       case "withheld":
         return uncertain({ reason: "credential_in_result" });
       case "session_expired":

@@ -1,5 +1,6 @@
 import { checkConnection } from "#access/access";
 import { checkSecrets } from "#access/secrets";
+import { familyOf } from "#contracts/kinds";
 import { explainRefusal, Refused } from "#contracts/reasons";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import type { Handlers, MemberContext } from "../context.ts";
@@ -19,7 +20,7 @@ const nameOn = (scope: string | null, tool: ToolRow) => (scope === null ? tool.a
 
 function canSee({ state, member, caller, now }: MemberContext, scope: string | null, tool: ToolRow): boolean {
   const connection = state.connections.get(tool.connection);
-  if (!connection || (scope ?? tool.connection) !== tool.connection) return false;
+  if (!connection || familyOf(tool.kind) !== "tool" || (scope ?? tool.connection) !== tool.connection) return false;
   return isListed({ workspace: state.workspace, member, connection, tool }, caller, now());
 }
 

@@ -1,3 +1,4 @@
+import { type Family, familyOf } from "#contracts/kinds";
 import type { ToolRow } from "#store/rows";
 
 const keyOf = (kind: string, name: string) => `${kind}/${name}`;
@@ -6,6 +7,7 @@ const keyOf = (kind: string, name: string) => `${kind}/${name}`;
 export class Catalogue {
   readonly #byConnection = new Map<string, Map<string, ToolRow>>();
   readonly #byAlias = new Map<string, ToolRow>();
+  readonly #kinds = new Set<string>();
   #sorted: ToolRow[] | undefined;
 
   get size(): number {
@@ -16,16 +18,23 @@ export class Catalogue {
     return this.#byConnection.get(connection)?.get(keyOf(kind, name));
   }
 
-  /** A tool by its name on a connection's URL, or on a personal URL when `scope` is null. */
-  find(scope: string | null, name: string): ToolRow | undefined {
-    return scope === null ? this.#byAlias.get(name) : this.get(scope, "tool", name);
+  /** A capability by its name on a connection's URL, or on a personal URL when `scope` is null. */
+  find(scope: string | null, name: string, family: Family = "tool"): ToolRow | undefined {
+    if (scope === null) return this.#byAlias.get(keyOf(family, name));
+    const named = this.named(scope, name).filter(({ kind }) => familyOf(kind) === family);
+    return named.find(({ offered }) => offered) ?? named[0];
+  }
+
+  /** A connection's capabilities of one name, whatever their kinds. */
+  named(connection: string, name: string): ToolRow[] {
+    return [...this.#kinds].flatMap((kind) => this.get(connection, kind, name) ?? []);
   }
 
   of(connection: string): ToolRow[] {
     return [...(this.#byConnection.get(connection)?.values() ?? [])];
   }
 
-  /** In alias order. It is the same array until something changes, so it can key a cache. */
+  /** Of every kind, in alias order. It is the same array until something changes, so it can key a cache. */
   sorted(): readonly ToolRow[] {
     this.#sorted ??= [...this.#byAlias.values()].sort((a, b) => (a.alias < b.alias ? -1 : 1));
     return this.#sorted;
@@ -35,12 +44,14 @@ export class Catalogue {
     const tools = this.#byConnection.get(row.connection) ?? new Map<string, ToolRow>();
     this.#byConnection.set(row.connection, tools);
     this.#sorted = undefined;
+    this.#kinds.add(row.kind);
+    const alias = keyOf(familyOf(row.kind), row.alias);
     if (remove) {
       tools.delete(keyOf(row.kind, row.name));
-      this.#byAlias.delete(row.alias);
+      this.#byAlias.delete(alias);
     } else {
       tools.set(keyOf(row.kind, row.name), row);
-      this.#byAlias.set(row.alias, row);
+      this.#byAlias.set(alias, row);
     }
   }
 }

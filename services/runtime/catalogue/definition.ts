@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isContent } from "#contracts/kinds";
 import { MAX_DEFINITION_BYTES, MAX_NESTING_LEVELS, MAX_TOOL_NAME_CHARS } from "#contracts/limits";
 import type { Capability } from "#drivers/driver";
 import { canonicalJson } from "#json/canonical";
@@ -9,7 +10,17 @@ import type { ToolRow } from "#store/rows";
 import { whyUnsupported } from "./validators.ts";
 
 /** What a digest covers. Nothing else of a definition is kept, so nothing unreviewed can reach a client. */
-const PINNED_FIELDS = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
+const PINNED_FIELDS = [
+  "name",
+  "title",
+  "description",
+  "inputSchema",
+  "outputSchema",
+  "annotations",
+  "_meta",
+  "binding",
+];
+const PINNED_FOR_CONTENT = [...PINNED_FIELDS, "uri", "uriTemplate", "mimeType", "arguments"];
 const SUMMARY_CHARS = 200;
 
 const Schema = z.custom<JsonObject>(isJsonObject, "must be an object");
@@ -26,6 +37,7 @@ const Shape = z.object({
   description: z.string().nullish(),
   inputSchema: Schema,
   outputSchema: Schema.nullish(),
+  _meta: Schema.nullish(),
   annotations: z
     .object({
       title: z.string().nullish(),
@@ -62,12 +74,13 @@ export function readDefinition({ kind, name, definition: text }: Capability): Di
     const [issue] = shape.error?.issues ?? [];
     return { reason: `Its definition is malformed at ${issue?.path.join(".")}: ${issue?.message}` };
   }
+  const pinned = isContent(kind) ? PINNED_FOR_CONTENT : PINNED_FIELDS;
   const definition = Object.fromEntries(
-    Object.entries(whole).filter(([field, value]) => PINNED_FIELDS.includes(field) && value !== null),
+    Object.entries(whole).filter(([field, value]) => pinned.includes(field) && value !== null),
   );
   const { description, title, annotations } = shape.data;
   const summary = (description || title || "").replace(/\s+/g, " ").trim().slice(0, SUMMARY_CHARS).toWellFormed();
-  const readOnly = annotations?.readOnlyHint ?? null;
+  const readOnly = isContent(kind) || (annotations?.readOnlyHint ?? null);
   const hint = readOnly === null ? null : readOnly ? "read" : "write";
   return { kind, name, definition, digest: digestOf(definition), summary, hint };
 }

@@ -1,3 +1,4 @@
+import { isChosen } from "#access/tool-state";
 import type { DiscoveryReport } from "#contracts/api/connections";
 import type { AuditEvent } from "#contracts/audit";
 import { MAX_TOOL_NAME_CHARS } from "#contracts/limits";
@@ -59,14 +60,14 @@ async function examineListing(
   connection: ConnectionRow,
   listing: Listing,
 ): Promise<Omit<Findings, "user">> {
-  const wanted = ({ name }: { name: string }) => connection.card.config.tools?.includes(name) ?? true;
+  const wanted = (found: { kind?: string; name: string }) => isChosen(found, connection);
   const skipped = listing.skipped.filter(wanted);
   const tools: Findings["tools"] = [];
   const fresh = new Map<string, string>();
   for (const capability of listing.capabilities.filter(wanted)) {
     const read = readDefinition(capability);
     if ("reason" in read) {
-      skipped.push({ name: capability.name, reason: read.reason });
+      skipped.push({ kind: capability.kind, name: capability.name, reason: read.reason });
       continue;
     }
     const { definition, ...found } = read;
@@ -79,6 +80,6 @@ async function examineListing(
     fresh.clear();
   }
   await storeDocuments(scope, fresh, now());
-  const clipped = skipped.map(({ name, reason }) => ({ name: name.slice(0, MAX_TOOL_NAME_CHARS), reason }));
-  return { tools, skipped: clipped, problem: listing.problem };
+  const clipped = skipped.map((one) => ({ ...one, name: one.name.slice(0, MAX_TOOL_NAME_CHARS) }));
+  return { tools, skipped: clipped, unfinished: listing.unfinished ?? [], problem: listing.problem };
 }

@@ -16,7 +16,8 @@ function portable(schema: Json | undefined): JsonObject {
 
 /** A reviewed definition as a client receives it. */
 export function listedForm({ tool, definition, schemas }: Described, name: string): JsonObject {
-  const listed: JsonObject = { ...definition, name, inputSchema: { ...portable(schemas.input), type: "object" } };
+  const { binding: _, ...shown } = definition;
+  const listed: JsonObject = { ...shown, name, inputSchema: { ...portable(schemas.input), type: "object" } };
   if (schemas.output !== undefined) listed.outputSchema = portable(schemas.output);
   if (isJsonObject(definition.annotations)) {
     const annotations = Object.fromEntries(Object.entries(definition.annotations).filter(([, hint]) => hint !== null));

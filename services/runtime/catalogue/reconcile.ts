@@ -1,7 +1,9 @@
 import { toolState } from "#access/tool-state";
 import type { DiscoveryReport } from "#contracts/api/connections";
 import type { AuditEvent } from "#contracts/audit";
+import { familyOf } from "#contracts/kinds";
 import { MAX_TOOLS_PER_WORKSPACE } from "#contracts/limits";
+import type { Listing } from "#drivers/driver";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import type { Transaction } from "../ledger/transaction.ts";
 import { notify } from "../notifications/outbox.ts";
@@ -14,7 +16,8 @@ export const NAMES_LISTED: number = 50;
 
 export interface Findings {
   tools: Pick<ToolRow, "kind" | "name" | "digest" | "summary" | "hint" | "unsupported">[];
-  skipped: DiscoveryReport["skipped"];
+  skipped: Listing["skipped"];
+  unfinished: string[];
   problem: string | null;
   /** Whose account it was read under. */
   user: string;
@@ -38,8 +41,9 @@ export function reconcile(
   const known = (tool: { kind: string; name: string }) => catalogue.get(name, tool.kind, tool.name);
 
   const listed = new Set(findings.tools.map(known));
-  const skipped = new Set(findings.skipped.map((tool) => tool.name));
-  const isGone = (tool: ToolRow) => !listed.has(tool) && (findings.problem === null || skipped.has(tool.name));
+  const skipped = new Set(findings.skipped.map((one) => catalogue.find(name, one.name, familyOf(one.kind ?? "tool"))));
+  const isComplete = (kind: string) => findings.problem === null && !findings.unfinished.includes(kind);
+  const isGone = (tool: ToolRow) => !listed.has(tool) && (isComplete(tool.kind) || skipped.has(tool));
   const removed = catalogue.of(name).filter((tool) => tool.offered && isGone(tool));
   const changed = findings.tools.filter((tool) => {
     const row = known(tool);
@@ -62,9 +66,9 @@ export function reconcile(
     else tx.remove("tools", tool);
   }
   for (const tool of [...changed, ...added]) {
-    const pin = pinOf(connection, tool.name);
+    const pin = pinOf(connection, tool);
     const earlier = known(tool) ?? {
-      alias: aliasFor(name, tool.name, (alias) => catalogue.find(null, alias) !== undefined),
+      alias: aliasFor(name, tool.name, (alias) => catalogue.find(null, alias, familyOf(tool.kind)) !== undefined),
       review: pin ? { ...pin, url, version } : null,
       validator: null,
     };
@@ -83,7 +87,8 @@ export function reconcile(
       tx.put("connections", { ...connection, discovery: { at, problem, user: findings.user } }),
     ),
   );
-  return { connection: name, problem, found: findings.tools.length, ...lists, skipped: findings.skipped };
+  const unusable = findings.skipped.map(({ name, reason }) => ({ name, reason }));
+  return { connection: name, problem, found: findings.tools.length, ...lists, skipped: unusable };
 }
 
 function describe(

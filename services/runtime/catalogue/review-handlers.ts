@@ -1,5 +1,8 @@
 import { isOffered, signedSchemas } from "#access/tool-state";
 import type { Input } from "#contracts/api/operations";
+import type { AuditEvent } from "#contracts/audit";
+import { capabilityUri } from "#contracts/capability";
+import { isContent } from "#contracts/kinds";
 import { Refused } from "#contracts/reasons";
 import { type PinnedReview, ReviewSettings } from "#contracts/review";
 import type { Json } from "#json/value";
@@ -19,27 +22,46 @@ import { proposeShown, toolView } from "./views.ts";
 type Found = { connection: ConnectionRow; tool: ToolRow };
 type Asked = Input<"tools.review">["tools"][number];
 
-function findTool(state: State, of: { connection: string; tool: string }): Found | Refused {
+/** With no kind given, a name that several kinds share means the one with that digest, or else the tool. */
+function findTool(
+  state: State,
+  of: { connection: string; tool: string; kind?: string | undefined; digest?: string },
+): Found | Refused {
   const connection = findConnection(state, of.connection);
   if (connection instanceof Refused) return connection;
-  const tool = state.catalogue.find(connection.name, of.tool);
+  const named = state.catalogue.named(connection.name, of.tool).filter(({ kind }) => kind === (of.kind ?? kind));
+  const tool =
+    named.length > 1
+      ? (named.find(({ digest }) => digest === of.digest) ?? state.catalogue.find(connection.name, of.tool))
+      : named[0];
+  if (!tool && named.length > 1)
+    return new Refused("invalid_request", `Several kinds are named ${of.tool}. Give the kind.`);
   return tool ? { connection, tool } : new Refused("not_found", `${connection.name} has no tool named ${of.tool}.`);
+}
+
+function nameOf({ connection, tool }: Found): Partial<AuditEvent> {
+  return { connection: connection.name, tool: tool.name, capability: capabilityUri(connection.card.protocol, tool) };
 }
 
 function pinnedByCard({ connection, tool }: Found): Refused | null {
   const detail = `The card pins the review of ${tool.name}. Change it under reviews, and apply the card.`;
-  return pinOf(connection, tool.name) ? new Refused("not_possible", detail) : null;
+  return pinOf(connection, tool) ? new Refused("not_possible", detail) : null;
 }
 
 /** The review that an admin asks for, on top of the tool's earlier settings. */
-function reviewFor(found: Found, { name, digest, ...given }: Asked, schema: Json | undefined): PinnedReview | Refused {
+function reviewFor(
+  found: Found,
+  { kind: _, name, digest, ...given }: Asked,
+  schema: Json | undefined,
+): PinnedReview | Refused {
   const { connection, tool } = found;
   if (!isOffered(tool, connection)) return new Refused("not_possible", `The connection no longer offers ${name}.`);
   if (tool.digest !== digest) return new Refused("stale", `The definition of ${name} is not the one you looked at.`);
   if (tool.unsupported !== null && !signedSchemas(tool)) {
     return new Refused("not_possible", `${name} needs a signed validator first. ${tool.unsupported}`);
   }
-  const review = { ...ReviewSettings.strip().parse({ ...tool.review, ...given }), digest };
+  const access = isContent(tool.kind) ? "read" : given.access;
+  const review = { ...ReviewSettings.strip().parse({ ...tool.review, ...given, access }), digest };
   const paths = [...(given.resource?.fields ?? []), ...(given.show ?? [])];
   const stray = paths.find((path) => schema !== undefined && !pathInSchema(schema, path));
   const mistake = stray === undefined ? whyNotAReview(review) : `its schema has no field ${stray}`;
@@ -66,6 +88,7 @@ export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "with
     return {
       ...toolView(tool, connection),
       definition,
+      reviewedDefinition: reviewed ?? null,
       review: tool.review && ReviewSettings.strip().parse(tool.review),
       diff: reviewed ? unifiedDiff(side("reviewed", reviewed), side("discovered", definition)) : null,
       proposedShow: proposeShown(schemas.input),
@@ -75,13 +98,13 @@ export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "with
   async "tools.review"(context, { connection, tools }) {
     const withPaths = tools.filter(({ resource, show }) => resource || show?.length);
     const described = await context.documents.describe(
-      withPaths.flatMap(({ name }) => context.state.catalogue.find(connection, name) ?? []),
+      withPaths.flatMap(({ name }) => context.state.catalogue.named(connection, name)),
     );
     const schemas = new Map(described.map(({ tool, schemas }) => [tool.digest, schemas.input]));
     return change(context, (tx, record) => {
       const reviews: (Found & { review: PinnedReview })[] = [];
       for (const asked of tools) {
-        const found = findTool(tx.state, { connection, tool: asked.name });
+        const found = findTool(tx.state, { connection, tool: asked.name, kind: asked.kind, digest: asked.digest });
         if (found instanceof Refused) return found;
         const review = reviewFor(found, asked, schemas.get(asked.digest));
         if (review instanceof Refused) return review;
@@ -90,7 +113,7 @@ export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "with
       return reviews.map(({ connection, tool, review }) => {
         const { url } = connection;
         if (isInForce(tool, review, url)) return toolView(tool, connection);
-        const version = record("tools.review", { connection: connection.name, tool: tool.name, detail: review });
+        const version = record("tools.review", { ...nameOf({ connection, tool }), detail: review });
         return toolView(tx.put("tools", { ...tool, review: { ...review, url, version } }), connection);
       });
     });
@@ -102,7 +125,7 @@ export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "with
       if (found instanceof Refused) return found;
       const refusal = pinnedByCard(found);
       if (refusal) return refusal;
-      record("tools.withdraw", input);
+      record("tools.withdraw", nameOf(found));
       const tool = { ...found.tool, review: null };
       if (tool.offered) tx.put("tools", tool);
       else tx.remove("tools", tool);
@@ -128,7 +151,7 @@ export const reviewHandlers: Handlers<`tools.${"list" | "get" | "review" | "with
       const now = findTool(tx.state, input);
       if (now instanceof Refused) return now;
       if (now.tool.digest !== digest || !trusted(tx.state).includes(key)) return new Refused("stale");
-      const version = record("tools.attachValidator", { ...input, detail: { digest, key, document } });
+      const version = record("tools.attachValidator", { ...nameOf(now), detail: { digest, key, document } });
       // What was approved under the earlier validator does not carry over.
       const review = now.tool.review && { ...now.tool.review, version };
       return toolView(tx.put("tools", { ...now.tool, review, validator: { digest, key, document } }), now.connection);

@@ -1,11 +1,18 @@
+import { familyOf } from "#contracts/kinds";
 import { MAX_REVIEW_BYTES } from "#contracts/limits";
 import type { PinnedReview } from "#contracts/review";
 import { SECRET_FORMATS } from "#scan/secrets";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import { isSame } from "../same.ts";
 
-export function pinOf({ card }: Pick<ConnectionRow, "card">, tool: string): PinnedReview | undefined {
-  return Object.hasOwn(card.reviews, tool) ? card.reviews[tool] : undefined;
+/** A card pins a tool under its name, and anything else under `kind:name`. */
+export function pinOf(
+  { card }: Pick<ConnectionRow, "card">,
+  tool: string | Pick<ToolRow, "kind" | "name">,
+): PinnedReview | undefined {
+  const { kind, name } = typeof tool === "string" ? { kind: "tool", name: tool } : tool;
+  const key = familyOf(kind) === "tool" ? name : `${kind}:${name}`;
+  return Object.hasOwn(card.reviews, key) ? card.reviews[key] : undefined;
 }
 
 /** Whether a review says what the tool's present one does. Saving it again would void approvals for nothing. */

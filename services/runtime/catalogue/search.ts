@@ -1,4 +1,5 @@
 import MiniSearch from "minisearch";
+import { familyOf } from "#contracts/kinds";
 import type { ToolRow } from "#store/rows";
 import type { Catalogue } from "./catalogue.ts";
 
@@ -16,7 +17,7 @@ export function rank(catalogue: Catalogue, query: string): ToolRow[] {
   let index = indexes.get(tools);
   if (!index) {
     index = new MiniSearch<ToolRow>({ idField: "alias", fields: ["name", "connection", "summary"], tokenize });
-    index.addAll(tools.filter(({ review }) => review !== null));
+    index.addAll(tools.filter(({ kind, review }) => review !== null && familyOf(kind) === "tool"));
     indexes.set(tools, index);
   }
   return index

@@ -8,9 +8,10 @@ const PROPOSED_FIELDS = 8;
 const SENSITIVE_NAME = /secret|passw|token|credential|api_?key|private/i;
 
 export function toolView(tool: ToolRow, connection: ConnectionRow): ToolView {
-  const { name, alias, hint, digest, summary } = tool;
+  const { kind, name, alias, hint, digest, summary } = tool;
   const capability = capabilityUri(connection.card.protocol, tool);
   return {
+    kind,
     name,
     alias,
     capability,

@@ -1,0 +1,16 @@
+/**
+ * How a capability is offered to clients. Every kind not named here, such as `agent`, is offered as a tool. A
+ * `permission` is offered to nobody: it is what a running invocation asks leave for.
+ */
+const OTHER_FAMILIES = ["resource", "template", "prompt", "permission"] as const;
+
+export type Family = "tool" | (typeof OTHER_FAMILIES)[number];
+
+export function familyOf(kind: string): Family {
+  return OTHER_FAMILIES.find((family) => family === kind) ?? "tool";
+}
+
+/** Resources, templates and prompts are fetched, never run. */
+export function isContent(kind: string): boolean {
+  return kind === "resource" || kind === "template" || kind === "prompt";
+}
