@@ -20,6 +20,7 @@ const CARD_DEFAULTS = {
     args: [],
     env: {},
     cwd: null,
+    proto: null,
     bridge: null,
   },
   credentials: {},

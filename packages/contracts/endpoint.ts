@@ -22,16 +22,27 @@ export type Binding = z.infer<typeof Binding>;
 export const Transport = z.enum(["streamable_http", "sse", "websocket", "stdio"]);
 export type Transport = z.infer<typeof Transport>;
 
+const ApiUrl = z
+  .string()
+  .trim()
+  .max(2048)
+  .refine(
+    (text) => /^https?:\/\/[^\s/\\?#@]+(\/[^\s?#]*)?$/i.test(text) && URL.canParse(text),
+    "must be a whole URL with no query or credential, such as https://api.example.com/v2",
+  );
+
 export const Endpoint = z.strictObject({
   transport: orElse(Transport, "stdio"),
   url: orElse(z.string().trim().max(2048).nullable(), null),
   /** Where calls and the credential go, when `url` names only a document that describes the service. */
-  api_url: orElse(z.string().trim().max(2048).nullable(), null),
+  api_url: orElse(ApiUrl.nullable(), null),
   http_timeout: orElse(z.number().positive().max(MAX_UPSTREAM_TIMEOUT_SECONDS), DEFAULT_UPSTREAM_TIMEOUT_SECONDS),
   headers: orElse(z.record(z.string(), Binding), {}),
   command: orElse(z.string().nullable(), null),
   args: orElse(z.array(z.string()), []),
   env: orElse(z.record(z.string(), Binding), {}),
   cwd: orElse(z.string().nullable(), null),
+  /** For gRPC: a .proto file in the bridge's folder. Null means reflection. */
+  proto: orElse(z.string().max(1024).nullable(), null),
   bridge: orElse(Identifier.nullable(), null),
 });
