@@ -6,6 +6,14 @@ import { Done, Nothing, type Operation, Time } from "./operation.ts";
 export const Role = z.enum(["admin", "member", "auditor"]);
 export type Role = z.infer<typeof Role>;
 
+/** Addresses under `.invalid` are those of service accounts, which no person may take. */
+export const Email = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(254)
+  .pipe(z.email("must be an email address").refine((email) => !email.endsWith(".invalid"), "must be a real address"));
+
 export const MemberView = z.object({
   id: z.string(),
   email: z.string(),
@@ -13,14 +21,33 @@ export const MemberView = z.object({
   role: Role,
   teams: z.array(z.string()),
   active: z.boolean(),
+  /** A service account, which is never more than a member. */
+  service: z.boolean(),
 });
 export type MemberView = z.infer<typeof MemberView>;
 
 const Me = MemberView.extend({
   workspace: z.object({ id: z.string(), organisation: z.string(), environment: z.string() }),
   mcpUrl: z.string(),
+  /** The same for every member. The token decides who is calling. */
+  workspaceMcpUrl: z.string(),
   listOnly: z.array(z.string()).nullable(),
 });
+
+export const TokenView = z.object({
+  id: z.string(),
+  /** `oauth` is a client that its user signed in to. */
+  kind: z.enum(["oauth", "personal", "service"]),
+  email: z.string(),
+  /** The client's name for itself, or the name that its user gave the token. */
+  name: z.string(),
+  client: z.string(),
+  redirectUri: z.string().nullable(),
+  url: z.string(),
+  createdAt: Time,
+  expiresAt: Time,
+});
+export type TokenView = z.infer<typeof TokenView>;
 
 const Team = z.object({ name: z.string(), mode: Mode, members: z.array(z.string()) });
 const DAY_SECONDS = 24 * 60 * 60;
@@ -35,6 +62,14 @@ export const peopleOperations = {
     input: z.strictObject({ tools: z.array(z.string().max(256)).max(100).nullable() }),
     output: Me,
   },
+  "tokens.list": {
+    method: "GET",
+    path: "/tokens",
+    summary: "List your signed-in clients and tokens, newest first",
+    role: "member",
+    input: Nothing,
+    output: z.array(TokenView),
+  },
   "tokens.create": {
     method: "POST",
     path: "/tokens",
@@ -42,6 +77,7 @@ export const peopleOperations = {
     role: "member",
     input: z.strictObject({
       connection: z.string().optional(),
+      name: z.string().trim().min(1).max(100).optional(),
       lifetimeSeconds: z
         .int()
         .min(1)
@@ -69,7 +105,7 @@ export const peopleOperations = {
   "members.update": {
     method: "PATCH",
     path: "/members/{email}",
-    summary: "Change a member's role or teams",
+    summary: "Change a member's role in the organisation, or their teams in this environment",
     role: "admin",
     input: z.strictObject({ email: z.string(), role: Role.optional(), teams: z.array(TeamName).max(100).optional() }),
     output: MemberView,
@@ -77,7 +113,7 @@ export const peopleOperations = {
   "members.revoke": {
     method: "DELETE",
     path: "/members/{email}",
-    summary: "End a membership, with its tokens, approvals and grants",
+    summary: "End a membership in every environment, with its tokens, approvals and grants",
     role: "admin",
     input: z.strictObject({ email: z.string() }),
     output: MemberView,
@@ -107,6 +143,10 @@ export const peopleOperations = {
     output: Done,
   },
 } as const satisfies Record<string, Operation>;
+
+export function isServiceAccount(user: string): boolean {
+  return user.startsWith("svc_");
+}
 
 export interface PeopleMessages {
   "workspace.create": [{ members: (Account & { role: Role })[] }, null];

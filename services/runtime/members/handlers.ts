@@ -1,6 +1,6 @@
 import { checkConnection } from "#access/access";
 import type { Output } from "#contracts/api/operations";
-import type { MemberView } from "#contracts/api/people";
+import { isServiceAccount, type MemberView } from "#contracts/api/people";
 import { Refused } from "#contracts/reasons";
 import type { MemberRow } from "#store/rows";
 import { change, type Handlers, type MemberContext } from "../context.ts";
@@ -8,13 +8,19 @@ import type { State } from "../ledger/state.ts";
 import { isSame } from "../same.ts";
 
 function memberView({ user, email, name, role, teams, active }: MemberRow): MemberView {
-  return { id: user, email, name, role, teams, active };
+  return { id: user, email, name, role, teams, active, service: isServiceAccount(user) };
 }
 
 function me({ env, caller }: MemberContext, member: MemberRow): Output<"me.get"> {
   const { id, organisation, environment } = caller.workspace;
   const mcpUrl = `${env.PUBLIC_URL}/mcp/${caller.endpoint}`;
-  return { ...memberView(member), workspace: { id, organisation, environment }, mcpUrl, listOnly: member.listOnly };
+  return {
+    ...memberView(member),
+    workspace: { id, organisation, environment },
+    mcpUrl,
+    workspaceMcpUrl: `${env.PUBLIC_URL}/mcp/${id}`,
+    listOnly: member.listOnly,
+  };
 }
 
 export function findMember(state: State, email: string): MemberRow | Refused {
