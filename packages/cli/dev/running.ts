@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { Role } from "#contracts/api/people";
 import { Failure } from "../failure.ts";
+import { START_COMMAND } from "../launcher/services.ts";
 import { readStored, writeStored } from "../stored.ts";
 
 /** What `postern dev` leaves in its data folder, while it runs, for the other commands. */
@@ -26,7 +27,7 @@ export function withdraw(dataDir: string): void {
 export async function localAccess(dataDir: string, email: string | undefined): Promise<{ url: string; token: string }> {
   const running = await readStored(fileIn(dataDir), Running);
   if (!running) {
-    throw new Failure(`No Postern is running on ${dataDir}. Start one with npm start, or use postern login URL`);
+    throw new Failure(`No Postern is running on ${dataDir}. Start one with ${START_COMMAND}, or use postern login URL`);
   }
   const { url, members } = running;
   const member = members.find((one) =>

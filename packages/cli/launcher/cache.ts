@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { cleaningUp } from "./clean-up.ts";
-import { ROOT } from "./services.ts";
+import { PACKAGED, ROOT } from "./services.ts";
 
 export const DIST: string = join(ROOT, "dist");
 
@@ -12,6 +12,7 @@ type Make = (output: string) => Promise<string[]>;
 /** The text of `dist/NAME`, made again if it, any of `known` or any file that it was last made from has changed. */
 export async function cached(name: string, known: string[], make: Make): Promise<string> {
   const path = join(DIST, name);
+  if (PACKAGED) return readFileSync(path, "utf8");
   const stamp = `${path}.sources`;
   if (existsSync(path) && existsSync(stamp)) {
     const [digest, ...sources] = readFileSync(stamp, "utf8").split("\n");
