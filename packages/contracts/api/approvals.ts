@@ -65,7 +65,15 @@ export const approvalOperations = {
   "approvals.list": {
     method: "GET",
     path: "/approvals",
-    summary: "Pending approvals, oldest first: everyone's for an admin, and otherwise your own",
+    summary: "Pending approvals, oldest first: everyone's for an admin or auditor, and otherwise your own",
+    role: "member",
+    input: z.strictObject({}),
+    output: z.array(ApprovalView),
+  },
+  "approvals.mine": {
+    method: "GET",
+    path: "/me/approvals",
+    summary: "Your own latest requests, in any state, newest first",
     role: "member",
     input: z.strictObject({}),
     output: z.array(ApprovalView),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Card } from "../card.ts";
 import { MAX_CONNECTIONS_PER_WORKSPACE } from "../limits.ts";
 import { Done, MistakeView, Nothing, type Operation, Time } from "./operation.ts";
 import { Preview } from "./policy.ts";
@@ -25,6 +26,12 @@ export const ConnectionView = z.object({
   /** What it still lacks, each as a sentence. */
   needs: z.array(z.string()),
   discoveredAt: Time.nullable(),
+  /** Why the last discovery failed or was incomplete. */
+  problem: z.string().nullable(),
+  /** Whether a secret or a sign-in is missing for the caller. */
+  lacksCredential: z.boolean(),
+  /** The bridge that serves it, if any. */
+  bridge: z.string().nullable(),
   tools: z.object({ active: z.int(), unreviewed: z.int(), suspended: z.int(), unsupported: z.int() }),
 });
 export type ConnectionView = z.infer<typeof ConnectionView>;
@@ -53,17 +60,25 @@ export const connectionOperations = {
   "connections.get": {
     method: "GET",
     path: "/connections/{connection}",
-    summary: "One connection, with its card as YAML",
+    summary: "One connection, with its card as YAML and as data",
     role: "admin",
     input: Named,
-    output: ConnectionView.extend({ card: z.string() }),
+    output: ConnectionView.extend({ card: z.string(), fields: Card }),
   },
   "connections.create": {
     method: "POST",
     path: "/connections",
     summary: "Add a server by its URL, and discover its tools",
     role: "admin",
-    input: z.strictObject({ name: z.string(), url: z.string(), protocol: z.string().default("mcp") }),
+    input: z.strictObject({
+      name: z.string(),
+      url: z.string(),
+      protocol: z.string().default("mcp"),
+      /** Where calls go, when `url` names only a document that describes the service. */
+      apiUrl: z.string().optional(),
+      /** The only tools to offer. */
+      tools: z.array(z.string()).optional(),
+    }),
     output: DiscoveryReport,
   },
   "connections.delete": {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Arguments } from "../call.ts";
-import { Effect, Mode } from "../policy.ts";
+import { CardPolicy, Effect, Mode, WorkspacePolicy } from "../policy.ts";
 import { MistakeView, Nothing, type Operation, Time } from "./operation.ts";
 
 const CallGroup = z.object({ email: z.string(), connection: z.string(), tool: z.string(), calls: z.int() });
@@ -49,10 +49,10 @@ export const policyOperations = {
   "policy.get": {
     method: "GET",
     path: "/policy",
-    summary: "The workspace's policy, as YAML",
+    summary: "The workspace's policy, as YAML and as data",
     role: "admin",
     input: Nothing,
-    output: z.object({ version: z.int(), mode: Mode, text: z.string() }),
+    output: z.object({ version: z.int(), mode: Mode, text: z.string(), policy: WorkspacePolicy }),
   },
   "policy.put": {
     method: "PUT",
@@ -65,6 +65,14 @@ export const policyOperations = {
       baseVersion: z.int().optional(),
       dryRun: DryRun,
     }),
+    output: PolicyChange,
+  },
+  "policy.putCard": {
+    method: "PUT",
+    path: "/connections/{connection}/policy",
+    summary: "Replace a card's policy and nothing else of it, or preview doing so. `baseVersion` is the connection's",
+    role: "admin",
+    input: z.strictObject({ connection: z.string(), policy: CardPolicy, baseVersion: z.int(), dryRun: DryRun }),
     output: PolicyChange,
   },
   "policy.mode": {

@@ -1,14 +1,17 @@
 import type { ApprovalView } from "#contracts/api/approvals";
 import { Refused } from "#contracts/reasons";
 import { findApproval } from "#store/history";
+import { readApprovalsOf } from "#store/insights";
 import type { ApprovalRow } from "#store/rows";
 import { change, type Handlers, type MemberContext } from "../context.ts";
 import { decideApproval } from "./decide.ts";
 import { aboutBasis } from "./lapse.ts";
 import { approvalViews, grantView } from "./views.ts";
 
+const OWN_REQUESTS_LISTED = 50;
+
 function maySee({ member }: MemberContext, approval: ApprovalRow): boolean {
-  return member.role === "admin" || approval.user === member.user;
+  return member.role !== "member" || approval.user === member.user;
 }
 
 async function viewOf(context: MemberContext, approval: ApprovalRow | undefined): Promise<ApprovalView | Refused> {
@@ -16,7 +19,9 @@ async function viewOf(context: MemberContext, approval: ApprovalRow | undefined)
   return view ?? new Refused("not_found", "There is no such approval.");
 }
 
-export const approvalHandlers: Handlers<`approvals.${"list" | "get" | "decide"}` | `grants.${"list" | "revoke"}`> = {
+export const approvalHandlers: Handlers<
+  `approvals.${"list" | "mine" | "get" | "decide"}` | `grants.${"list" | "revoke"}`
+> = {
   "approvals.list"(context) {
     const pending = [...context.state.approvals.values()]
       .filter(
@@ -25,6 +30,13 @@ export const approvalHandlers: Handlers<`approvals.${"list" | "get" | "decide"}`
       .sort((a, b) => a.createdAt - b.createdAt);
     return approvalViews(context, context.state, pending);
   },
+
+  "approvals.mine": async (context) =>
+    approvalViews(
+      context,
+      context.state,
+      await readApprovalsOf(context.scope, context.member.user, OWN_REQUESTS_LISTED),
+    ),
 
   "approvals.get": async (context, { id }) => viewOf(context, await findApproval(context.scope, id)),
 

@@ -3,7 +3,7 @@ import type { ApprovalNotice } from "#contracts/notice";
 import { readPrecedents } from "#store/history";
 import type { ApprovalRow, GrantRow } from "#store/rows";
 import { isSameTool } from "../calls/duplicates.ts";
-import type { Services } from "../context.ts";
+import type { MemberContext } from "../context.ts";
 import type { State } from "../ledger/state.ts";
 import { shownOf } from "./request.ts";
 
@@ -24,17 +24,19 @@ export function approvalSummary(state: State, approval: ApprovalRow): ApprovalNo
 }
 
 export async function approvalViews(
-  services: Services,
+  context: MemberContext,
   state: State,
   approvals: ApprovalRow[],
 ): Promise<ApprovalView[]> {
-  const decided = await readPrecedents(services.scope, approvals, PRECEDENTS_SHOWN + 1);
+  const { role, user } = context.member;
+  const decided = await readPrecedents(context.scope, approvals, PRECEDENTS_SHOWN + 1);
   return approvals.map((approval) => ({
     ...approvalSummary(state, approval),
     client: approval.client,
     versions: approval.versions,
     createdAt: time(approval.createdAt),
-    shown: shownOf(services, approval),
+    // Argument values are for those who sent or decide them, and an auditor does neither.
+    shown: role === "admin" || user === approval.user ? shownOf(context, approval) : [],
     precedents: decided
       .filter((other) => other.id !== approval.id && isSameTool(other, approval))
       .slice(0, PRECEDENTS_SHOWN)

@@ -31,6 +31,9 @@ function connectionView({ state, member }: MemberContext, connection: Connection
     version,
     needs,
     discoveredAt,
+    problem: discovery.problem,
+    lacksCredential: missing.length > 0,
+    bridge: card.endpoint.bridge,
     tools,
   };
 }
@@ -48,14 +51,15 @@ export const connectionHandlers: Handlers<Names> = {
   "connections.get"(context, input) {
     const connection = findConnection(context.state, input.connection);
     if (connection instanceof Refused) return connection;
-    return { ...connectionView(context, connection), card: writeCard(connection.card) };
+    return { ...connectionView(context, connection), card: writeCard(connection.card), fields: connection.card };
   },
 
-  async "connections.create"(context, { name, url, protocol }) {
+  async "connections.create"(context, { name, url, protocol, apiUrl, tools }) {
     if (context.state.connections.has(name)) {
       return new Refused("not_possible", `There is already a connection named ${name}. Apply a card to change it.`);
     }
-    const text = JSON.stringify({ name, protocol, endpoint: { url }, policy: { default_effect: "allow" } });
+    const endpoint = { url, api_url: apiUrl };
+    const text = JSON.stringify({ name, protocol, endpoint, config: { tools }, policy: { default_effect: "allow" } });
     const applied = await applyCards(context, { files: [{ file: name, text, baseVersion: 0 }], dryRun: false });
     if (!(applied instanceof Refused)) return applied.discoveries[0] ?? discoverAs(context, name);
     // Nobody wrote this card, so its file and lines mean nothing.

@@ -1,1 +1,28 @@
-export const insights = { guarded: {}, unguarded: {} } as const;
+import { readProgress, readUncertainWrites } from "#store/insights";
+import type { Handlers } from "../context.ts";
+import { activity } from "./activity.ts";
+import { MAX_ROWS_OF_A_NEW_WORKSPACE, MAX_ROWS_SUMMARISED, MAX_UNCERTAIN_WRITES_LISTED } from "./limits.ts";
+
+const guarded: Handlers<`insights.${"progress" | "uncertain" | "activity"}`> = {
+  "insights.activity": activity,
+
+  "insights.uncertain": ({ scope, state }) =>
+    readUncertainWrites(scope, state.head.seq - MAX_ROWS_SUMMARISED, MAX_UNCERTAIN_WRITES_LISTED),
+
+  async "insights.progress"({ scope, state }) {
+    const skipped = state.head.seq - MAX_ROWS_OF_A_NEW_WORKSPACE;
+    const { read, asked, approved, resent } = await readProgress(scope, skipped);
+    const admins = [...state.members.values()].filter(({ active, role }) => active && role === "admin");
+    return {
+      isNew: skipped <= 0,
+      read: Boolean(read),
+      secondAdmin: admins.length > 1,
+      asksWrites: Boolean(asked) || state.workspace.policy.mode === "ask-writes",
+      asked: Boolean(asked),
+      approved: Boolean(approved),
+      resent,
+    };
+  },
+};
+
+export const insights = { guarded, unguarded: {} } as const;

@@ -1,5 +1,5 @@
-import { loadWorkspacePolicy } from "#cards/load";
-import { writePolicy } from "#cards/write";
+import { loadCard, loadWorkspacePolicy } from "#cards/load";
+import { writeCard, writePolicy } from "#cards/write";
 import type { CardPolicy, PolicyWarning, WorkspacePolicy } from "#contracts/policy";
 import { Refused } from "#contracts/reasons";
 import { findPolicyVersion, listPolicyVersions } from "#store/history";
@@ -28,14 +28,14 @@ async function versionOf(
     : new Refused("not_found", `That policy has no version ${version}.`);
 }
 
-type Names = `policy.${"get" | "put" | "mode" | "warnings" | "explain" | "versions" | "diff" | "rollback"}`;
+type Names = `policy.${"get" | "put" | "putCard" | "mode" | "warnings" | "explain" | "versions" | "diff" | "rollback"}`;
 
 export const policyHandlers: Handlers<Names> = {
   "policy.explain": explain,
 
   "policy.get"({ state }) {
     const { policy, policyVersion } = state.workspace;
-    return { version: policyVersion, mode: policy.mode, text: writePolicy(policy) };
+    return { version: policyVersion, mode: policy.mode, text: writePolicy(policy), policy };
   },
 
   "policy.put"(context, { file, text, baseVersion, dryRun }) {
@@ -54,6 +54,17 @@ export const policyHandlers: Handlers<Names> = {
         ? loaded.policy
         : new Refused("stale", `The policy is now at version ${version}.`),
     );
+  },
+
+  "policy.putCard"(context, { connection: name, policy, baseVersion, dryRun }) {
+    const connection = findConnection(context.state, name);
+    if (connection instanceof Refused) return connection;
+    if (connection.version !== baseVersion)
+      return new Refused("stale", `The connection ${name} was saved by someone else.`);
+    // The card must still load as a file: no secret in a rule, and within the size limit.
+    const loaded = loadCard(name, writeCard({ ...connection.card, policy }));
+    if ("mistakes" in loaded) return new Refused("invalid_document", undefined, loaded);
+    return changeCardPolicy(context, { action: "policy.putCard", dryRun }, connection, policy);
   },
 
   "policy.mode": (context, { mode, dryRun }) =>
