@@ -19,6 +19,8 @@ const Config = z.strictObject({
   description: orElse(z.string().max(4096), ""),
   /** Null offers every tool. */
   tools: orElse(z.array(ExactToolName).max(MAX_TOOLS_PER_CONNECTION).nullable(), null),
+  /** Whether the server may ask a client's model for sampling. */
+  sampling: orElse(z.boolean(), false),
 });
 
 export const Card = z.strictObject({

@@ -13,7 +13,7 @@ export interface Known {
   teams: string[];
 }
 
-const KINDS = ["tool", "agent"];
+const KINDS = ["tool", "agent", "resource", "template", "prompt", "permission"];
 const ROLES = ["role:admin", "role:member", "role:*"];
 
 export function cardWarnings(policy: CardPolicy, known?: Known): PolicyWarning[] {
@@ -43,7 +43,7 @@ function ruleWarnings(rules: Rule[], toolField: string, known: Known | undefined
 }
 
 function contradiction({ kind, subjects, window, condition }: Rule): string | null {
-  if (kind !== null && !KINDS.includes(kind)) return `a target's kind is ${KINDS.join(" or ")}`;
+  if (kind !== null && !KINDS.includes(kind)) return `a target's kind is one of ${KINDS.join(", ")}`;
   if (subjects.some((one) => one.startsWith("role:") && !ROLES.includes(one))) return "a role is admin or member";
   for (const subject of subjects) {
     const other = subjects.find((one) => subjectsConflict(subject, one));
