@@ -30,7 +30,8 @@ CREATE TABLE `outbox` (
 CREATE TABLE `bridges` (
 	`workspace` text NOT NULL,
 	`name` text NOT NULL,
-	`version` integer NOT NULL,
+	`token_hash` text NOT NULL,
+	`created_at` integer NOT NULL,
 	PRIMARY KEY(`workspace`, `name`)
 );
 --> statement-breakpoint
@@ -241,3 +242,19 @@ CREATE TRIGGER `audit_no_delete` BEFORE DELETE ON `audit`
 BEGIN
 	SELECT RAISE(ABORT, 'The audit cannot be changed');
 END;
+--> statement-breakpoint
+-- One index row for every 256 rows of the audit. packages/store/search.ts reads it, and has the same size and terms.
+CREATE TRIGGER `audit_index_block` AFTER INSERT ON `audit` WHEN NEW.seq % 256 = 0
+BEGIN
+	INSERT INTO audit_blocks (workspace, last_seq, earliest, latest, terms)
+	SELECT NEW.workspace, NEW.seq,
+		min(f.value) FILTER (WHERE f.key = 'time'),
+		max(f.value) FILTER (WHERE f.key = 'time'),
+		json_group_array(DISTINCT iif(f.key = 'detail', 'repeats:' || (f.value ->> 'repeats'),
+			f.key || ':' || iif(f.key IN ('execution', 'trace'), substr(f.value, -8), f.value))) FILTER (WHERE f.key != 'time')
+	FROM audit a, json_each(a.entry) f
+	WHERE a.workspace = NEW.workspace AND a.seq > NEW.seq - 256 AND f.key IN ('time', 'type', 'status', 'decision',
+		'action', 'reason', 'email', 'client', 'connection', 'tool', 'execution', 'approval', 'grant', 'trace', 'detail');
+END;
+--> statement-breakpoint
+CREATE TABLE IF NOT EXISTS `audit_blocks` (`workspace` text, `last_seq` integer, `earliest` text, `latest` text, `terms` text);

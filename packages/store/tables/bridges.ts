@@ -4,6 +4,6 @@ import { workspace } from "./columns.ts";
 
 export const bridges = sqliteTable(
   "bridges",
-  { workspace: workspace(), name: text().notNull(), version: integer().notNull() },
+  { workspace: workspace(), name: text().notNull(), tokenHash: text().notNull(), createdAt: integer().notNull() },
   (t) => [primaryKey({ columns: [t.workspace, t.name] })],
 );

@@ -1,1 +1,4 @@
-export const bridges = { guarded: {}, unguarded: {} } as const;
+import { admissionHandlers } from "./admission.ts";
+import { bridgeHandlers } from "./handlers.ts";
+
+export const bridges = { guarded: { ...bridgeHandlers }, unguarded: { ...admissionHandlers } } as const;
