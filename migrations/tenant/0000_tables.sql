@@ -7,6 +7,33 @@ CREATE TABLE `audit` (
 	PRIMARY KEY(`workspace`, `seq`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE INDEX `audit_checkpoints` ON `audit` (`workspace`,`seq`) WHERE entry ->> 'type' = 'checkpoint';--> statement-breakpoint
+CREATE TABLE `audit_blocks` (
+	`workspace` text NOT NULL,
+	`last_seq` integer NOT NULL,
+	`earliest` text NOT NULL,
+	`latest` text NOT NULL,
+	`terms` text NOT NULL,
+	PRIMARY KEY(`workspace`, `last_seq`)
+);
+--> statement-breakpoint
+CREATE TABLE `captures` (
+	`workspace` text NOT NULL,
+	`execution` text NOT NULL,
+	`seq` integer NOT NULL,
+	`ciphertext` text NOT NULL,
+	PRIMARY KEY(`workspace`, `execution`, `seq`)
+);
+--> statement-breakpoint
+CREATE TABLE `cursors` (
+	`workspace` text NOT NULL,
+	`kind` text NOT NULL,
+	`seq` integer NOT NULL,
+	`attempts` integer NOT NULL,
+	`due_at` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `kind`)
+);
+--> statement-breakpoint
 CREATE TABLE `integrations` (
 	`workspace` text NOT NULL,
 	`kind` text NOT NULL,

@@ -1,4 +1,4 @@
-import type { AuditEvent } from "#contracts/audit";
+import type { AuditEvent, AuditRow } from "#contracts/audit";
 import { sha256Hex } from "#sealing/hash";
 
 export interface Head {
@@ -25,4 +25,8 @@ export function nextLink(head: Head, workspace: string, now: number, event: Audi
 /** One line of an export: the stored text, with the hash added as its last member. */
 export function exportLine(link: Pick<Link, "entry" | "hash">): string {
   return `${link.entry.slice(0, -1)},"hash":"${link.hash}"}`;
+}
+
+export function rowOf(link: Pick<Link, "entry" | "hash">): AuditRow {
+  return JSON.parse(exportLine(link));
 }

@@ -31,7 +31,7 @@ export interface Api {
   /** Throws `ApiError` when the gateway refuses. A number that a double would round arrives as a `RawNumber`. */
   <Name extends OperationName>(name: Name, ...input: InputOf<Name>): Promise<Output<Name>>;
   /** `audit.export` as it arrives, for an audit too large to hold in memory. */
-  exportAudit(): Promise<ReadableStream<Uint8Array>>;
+  exportAudit(input?: Request<"audit.export">): Promise<ReadableStream<Uint8Array>>;
 }
 
 /** `url` is the gateway's origin. A browser that is signed in gives no token, and names its workspace. */
@@ -59,8 +59,8 @@ export function createApi(access: ApiAccess): Api {
     return (name === "audit.export" ? text : parseExact(text, MAX_ANSWER_LEVELS)) as Output<Name>;
   }
 
-  async function exportAudit(): Promise<ReadableStream<Uint8Array>> {
-    return (await send(OPERATIONS["audit.export"])).body ?? new Blob([]).stream();
+  async function exportAudit(input?: Request<"audit.export">): Promise<ReadableStream<Uint8Array>> {
+    return (await send(OPERATIONS["audit.export"], input)).body ?? new Blob([]).stream();
   }
 
   return Object.assign(api, { exportAudit });

@@ -3,7 +3,16 @@ import { Status, Versions } from "./call.ts";
 import { Effect } from "./policy.ts";
 import { Access } from "./review.ts";
 
-export const AuditType = z.enum(["decision", "dispatch", "outcome", "approval", "admin", "system"]);
+export const AuditType = z.enum([
+  "decision",
+  "dispatch",
+  "outcome",
+  "approval",
+  "admin",
+  "system",
+  "capture",
+  "checkpoint",
+]);
 
 /** What one audit row says. It never holds an argument or a result. */
 export const AuditEvent = z.object({
@@ -45,3 +54,6 @@ export const AuditRow = AuditEvent.extend({
   hash: z.string(),
 });
 export type AuditRow = z.infer<typeof AuditRow>;
+
+/** Where a deployment publishes the key that signs its checkpoints, as a JWK Set. */
+export const AUDIT_KEYS_PATH = "/.well-known/postern-audit-keys";

@@ -28,6 +28,8 @@ export const Settings = z.strictObject({
   /** Keys whose signed validators the workspace accepts. */
   trustedKeys: z.array(TrustedKey).max(20),
   discoveryMinutes: z.int().min(1).max(10_080),
+  /** What is kept of the messages that clients report. */
+  capture: z.enum(["metadata", "redacted"]),
 });
 export type Settings = z.infer<typeof Settings>;
 
@@ -36,4 +38,5 @@ export const DEFAULT_SETTINGS: Settings = {
   rateLimits: [],
   trustedKeys: [],
   discoveryMinutes: 60,
+  capture: "metadata",
 };

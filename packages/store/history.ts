@@ -1,8 +1,7 @@
-import { desc, eq, gt, inArray, isNotNull, lt, type SQL, sql } from "drizzle-orm";
+import { desc, eq, gt, inArray, isNotNull, lt, sql } from "drizzle-orm";
 import type { Head, Link } from "#audit/chain";
-import type { AuditFilter } from "#contracts/api/audit";
 import type { ApprovalRow, ExecutionRow, Row } from "./rows.ts";
-import { approvals, audit, executions, policyVersions } from "./schema.ts";
+import { approvals, audit, captures, executions, policyVersions } from "./schema.ts";
 import { type Scope, within } from "./scope.ts";
 
 /** Which of these links are in the chain. This is how the object learns the fate of an unanswered batch. */
@@ -15,8 +14,6 @@ export async function findCommitted(scope: Scope, links: Head[]): Promise<Set<st
   return new Set(rows.map(({ hash }) => hash));
 }
 
-const field = (name: string): SQL => sql`${audit.entry} ->> ${name}`;
-
 export function readAuditAfter(scope: Scope, seq: number, limit: number): Promise<Link[]> {
   return scope.db
     .select()
@@ -26,28 +23,21 @@ export function readAuditAfter(scope: Scope, seq: number, limit: number): Promis
     .limit(limit);
 }
 
-function newest(scope: Scope, limit: number, conditions: (SQL | undefined)[]): Promise<Link[]> {
+/** The newest decisions after `seq` that got as far as policy. */
+export function readPolicyDecisions(scope: Scope, seq: number, limit: number): Promise<Link[]> {
   return scope.db
     .select()
     .from(audit)
-    .where(within(scope, audit, ...conditions))
+    .where(within(scope, audit, gt(audit.seq, seq), isNotNull(sql`${audit.entry} ->> 'effects'`)))
     .orderBy(desc(audit.seq))
     .limit(limit);
 }
 
-export function searchAudit(
-  scope: Scope,
-  filter: AuditFilter,
-  before: number | undefined,
-  limit: number,
-): Promise<Link[]> {
-  const matches = Object.entries(filter).map(([name, value]) => eq(field(name), value));
-  return newest(scope, limit, [before === undefined ? undefined : lt(audit.seq, before), ...matches]);
-}
-
-/** The newest decisions after `seq` that got as far as policy. */
-export function readPolicyDecisions(scope: Scope, seq: number, limit: number): Promise<Link[]> {
-  return newest(scope, limit, [gt(audit.seq, seq), isNotNull(field("effects"))]);
+export function readCaptures(scope: Scope, execution: string): Promise<Row<"captures">[]> {
+  return scope.db
+    .select()
+    .from(captures)
+    .where(within(scope, captures, eq(captures.execution, execution)));
 }
 
 export function findExecution(scope: Scope, id: string): Promise<ExecutionRow | undefined> {

@@ -19,6 +19,14 @@ const UNUSED_SESSIONS = `delete from upstream_sessions where workspace = ?1
   and (connection not in (select name from connections where workspace = ?1)
     or user not in (select user from members where workspace = ?1 and active))`;
 
+const UNWANTED_CAPTURES = `delete from captures where workspace = ?1
+  and exists (select 1 from workspaces where workspace = ?1 and settings ->> 'capture' != 'redacted')`;
+
+/** Erases the captured text of a workspace that has turned redacted capture off. */
+export async function eraseCaptures(scope: Scope): Promise<void> {
+  await scope.d1.prepare(UNWANTED_CAPTURES).bind(scope.workspace).run();
+}
+
 /** Removes working records that nothing needs any more, and says whether more are waiting. The audit is kept. */
 export async function prune(scope: Scope, now: number): Promise<{ more: boolean }> {
   const run = (query: string, before: string | number) => scope.d1.prepare(query).bind(scope.workspace, before);
@@ -26,6 +34,8 @@ export async function prune(scope: Scope, now: number): Promise<{ more: boolean 
   const results = await scope.d1.batch([
     run(oldest("executions", "id"), firstKept),
     run(oldest("claims", "execution"), firstKept),
+    run(oldest("captures", "execution"), firstKept),
+    scope.d1.prepare(UNWANTED_CAPTURES).bind(scope.workspace),
     run("delete from approvals where workspace = ?1 and expires_at < ?2", now - KEEP_APPROVALS_MS),
     run(UNUSED_DOCUMENTS, now - DAY_MS),
     scope.d1.prepare(UNUSED_SESSIONS).bind(scope.workspace),

@@ -15,6 +15,7 @@ export type GrantRow = Row<"grants">;
 export type ExecutionRow = Row<"executions">;
 export type IntegrationRow = Row<"integrations">;
 export type BridgeRow = Row<"bridges">;
+export type CursorRow = Row<"cursors">;
 export type OutboxRow = Row<"outbox">;
 
 /** A row to write, or to remove by its primary key. */

@@ -9,6 +9,7 @@ import {
   bridges,
   connections,
   credentials,
+  cursors,
   executions,
   grants,
   integrations,
@@ -19,9 +20,18 @@ import {
 } from "./schema.ts";
 import { type Scope, within } from "./scope.ts";
 
+export interface Snapshot {
+  head: Head;
+  /** The time of the first audit row that no checkpoint covers. */
+  unsignedSince: number | null;
+  rows: Change[];
+}
+
 /** The rows that the workspace object keeps in memory, and the audit head that they go with, as of one instant. */
-export async function readSnapshot(scope: Scope, now: number): Promise<{ head: Head; rows: Change[] }> {
+export async function readSnapshot(scope: Scope, now: number): Promise<Snapshot> {
   const { db } = scope;
+  const lastCheckpoint = sql`(select coalesce(max(seq), 0) from audit indexed by audit_checkpoints
+    where workspace = ${scope.workspace} and entry ->> 'type' = 'checkpoint')`;
   const found = await db.batch([
     db
       .select({ seq: audit.seq, hash: audit.hash })
@@ -50,11 +60,19 @@ export async function readSnapshot(scope: Scope, now: number): Promise<{ head: H
     db.select().from(integrations).where(within(scope, integrations)),
     db.select().from(outbox).where(within(scope, outbox)),
     db.select().from(bridges).where(within(scope, bridges)),
+    db.select().from(cursors).where(within(scope, cursors)),
+    db
+      .select({ entry: audit.entry })
+      .from(audit)
+      .where(within(scope, audit, gt(audit.seq, lastCheckpoint)))
+      .orderBy(audit.seq)
+      .limit(1),
   ]);
   const as = <Table extends TableName>(table: Table, rows: Row<Table>[]) =>
     rows.map((row) => ({ table, row, remove: false }) as Change);
   return {
     head: found[0][0] ?? GENESIS,
+    unsignedSince: found[14][0] ? Date.parse(JSON.parse(found[14][0].entry).time) : null,
     rows: [
       as("workspaces", found[1]),
       as("members", found[2]),
@@ -67,6 +85,7 @@ export async function readSnapshot(scope: Scope, now: number): Promise<{ head: H
       as("integrations", found[10]),
       as("outbox", found[11]),
       as("bridges", found[12]),
+      as("cursors", found[13]),
     ].flat(),
   };
 }

@@ -83,7 +83,7 @@ describe("the audit only grows", () => {
     const lines = await linesOf(world);
     expect(lines.length).toBeGreaterThan(1100);
     expect(await verifyExport(lines)).toMatchObject({ intact: true, rows: lines.length });
-    expect(JSON.parse(lines.at(-1)).action).toBe("audit.export");
+    expect(lines.slice(-2).map(JSON.parse)).toMatchObject([{ action: "audit.export" }, { type: "checkpoint" }]);
     expect(new Set(await world.agent.tools()).size).toBe(1104);
   });
 

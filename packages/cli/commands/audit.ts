@@ -1,33 +1,53 @@
-import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { verifyExport } from "#audit/verify";
 import { type AuditFilter, auditOperations } from "#contracts/api/audit";
 import type { Request } from "#contracts/api/operations";
-import { type AuditRow, AuditType } from "#contracts/audit";
+import { AUDIT_KEYS_PATH, type AuditRow, AuditType } from "#contracts/audit";
 import { Status } from "#contracts/call";
+import { Effect } from "#contracts/policy";
+import { linesOf } from "../audit/lines.ts";
+import { readCheckpoints, readKeys } from "../audit/trust.ts";
 import type { Context } from "../context.ts";
 import { Failure } from "../failure.ts";
-import { notUtf8, unreadable } from "../files.ts";
-import { count, escapeControls, table } from "../output.ts";
-import { wholeNumber } from "../parsers.ts";
+import { count, escapeControls, printJson, table } from "../output.ts";
+import { duration, repeated, wholeNumber } from "../parsers.ts";
 
 const Finding = auditOperations["executions.note"].input.shape.finding;
+
+const TEXT_FILTERS = {
+  "--email <email>": "only this member's",
+  "--client <id>": "only this OAuth client's",
+  "--connection <name>": "only this connection's",
+  "--tool <name>": "only this tool's",
+  "--action <name>": "only this action, such as members.revoke",
+  "--reason <reason>": "only refusals and failures with this reason",
+  "--execution <id>": "only this execution's",
+  "--approval <id>": "only this approval's",
+  "--grant <id>": "only this grant's",
+  "--trace <id>": "only this trace's",
+};
+
+/** A length of time counts back from now. Anything else is for the API to judge. */
+function instant(text: string): string {
+  return /^\d+[smhd]$/.test(text) ? new Date(Math.max(0, Date.now() - duration(text) * 1000)).toISOString() : text;
+}
+
+function withFilters(command: Command): Command {
+  command
+    .addOption(new Option("--type <type>", "only rows of this type").choices(AuditType.options))
+    .addOption(new Option("--status <status>", "only calls with this status").choices(Status.options))
+    .addOption(new Option("--decision <effect>", "only calls decided so").choices(Effect.options));
+  for (const [flags, description] of Object.entries(TEXT_FILTERS)) command.option(flags, description);
+  return command
+    .option("--since <time>", "from this date or time on, or this long ago, such as 2h", instant)
+    .option("--until <time>", "before this time, or to the end of this date", instant);
+}
 
 export function addAuditCommands(program: Command, { api, show }: Context): void {
   const audit = program.command("audit").description("Read, export and verify the audit");
 
-  audit
-    .command("list")
-    .description("List rows, newest first")
-    .addOption(new Option("--type <type>", "only rows of this type").choices(AuditType.options))
-    .addOption(new Option("--status <status>", "only calls with this status").choices(Status.options))
-    .option("--email <email>", "only this member's")
-    .option("--connection <name>", "only this connection's")
-    .option("--tool <name>", "only this tool's")
-    .option("--execution <id>", "only this execution's")
-    .option("--approval <id>", "only this approval's")
-    .option("--grant <id>", "only this grant's")
+  withFilters(audit.command("list").description("List rows, newest first"))
     .option("--before <seq>", "only rows before this one", wholeNumber)
     .option("--limit <number>", "up to 500 rows (default: 50)", wholeNumber)
     .action(async (filter: AuditFilter) => {
@@ -36,10 +56,20 @@ export function addAuditCommands(program: Command, { api, show }: Context): void
     });
 
   audit
-    .command("export")
-    .description("Print the whole audit as JSON Lines")
-    .action(async () => {
-      const body = await api.exportAudit();
+    .command("show <execution>")
+    .description("Show one call's timeline, with the messages that its client reported")
+    .action(async (id: string) => {
+      const timeline = await api("executions.timeline", { id });
+      const reported = timeline.messages.map(
+        ({ source, role, characters, content }) => `${source} ${role}: ${content ?? count(characters, "character")}`,
+      );
+      show(timeline, [...rowLines(timeline.rows), ...reported]);
+    });
+
+  withFilters(audit.command("export").description("Print the audit, ending in a signed checkpoint"))
+    .addOption(new Option("--format <format>", "only jsonl with no filter can be verified").choices(["jsonl", "csv"]))
+    .action(async (request: Request<"audit.export">) => {
+      const body = await api.exportAudit(request);
       // A file must get the very bytes that were hashed. A terminal must not.
       const output = process.stdout.isTTY ? forTerminal(body) : body;
       await pipeline(output, process.stdout, { end: false }).catch((error: Error) => {
@@ -48,14 +78,28 @@ export function addAuditCommands(program: Command, { api, show }: Context): void
     });
 
   audit
+    .command("checkpoint")
+    .description("Print a signed checkpoint of every row so far, to keep for `audit verify`")
+    .action(async () => printJson(await api("audit.checkpoint")));
+
+  audit
     .command("verify")
     .description("Offline: check that an export was not altered")
     .argument("<file>", "an export, or - for standard input")
-    .action(async (file: string) => {
-      const verdict = await verifyExport(linesOf(file));
-      if (verdict.intact) return show(verdict, `Intact: ${count(verdict.rows, "row")}, ending in ${verdict.head}`);
-      show(verdict, `Not intact at row ${verdict.row}: ${verdict.problem}.`);
-      process.exitCode = 1;
+    .option("--key <key>", `the deployment's public key, or a saved copy of ${AUDIT_KEYS_PATH}`, repeated)
+    .option("--checkpoint <file>", "checkpoints that you kept earlier, which the export must hold", repeated)
+    .action(async (file: string, { key = [], checkpoint = [] }: { key?: string[]; checkpoint?: string[] }) => {
+      const trust = { keys: key.flatMap(readKeys), checkpoints: checkpoint.flatMap(readCheckpoints) };
+      const verdict = await verifyExport(linesOf(file), trust);
+      if (!verdict.intact) {
+        process.exitCode = 1;
+        return show(verdict, `Not intact at row ${verdict.row}: ${verdict.problem}.`);
+      }
+      show(verdict, [
+        `Intact: ${count(verdict.rows, "row")}, ending in ${verdict.head}`,
+        `Signed for ${verdict.workspace} at ${verdict.signedAt} by the key ${verdict.key}`,
+        ...(key.length > 0 ? [] : ["Anyone can make a key. Pass --key to check that this one is the deployment's."]),
+      ]);
     });
 
   audit
@@ -72,26 +116,8 @@ export function addAuditCommands(program: Command, { api, show }: Context): void
 
 async function* forTerminal(body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  for await (const bytes of body) yield escapeControls(decoder.decode(bytes, { stream: true }));
-}
-
-/** Splits at line feeds alone: readline also splits at U+2028, which a row may hold. */
-async function* linesOf(file: string): AsyncGenerator<string> {
-  let rest = "";
-  let first = true;
-  try {
-    for await (const chunk of (file === "-" ? process.stdin : createReadStream(file)).setEncoding("utf8")) {
-      // UTF-16, which is what `>` writes in Windows PowerShell.
-      if (first && chunk.slice(0, 4).includes("\0")) throw notUtf8(file);
-      first = false;
-      const lines = (rest + chunk).split("\n");
-      rest = lines.pop() ?? "";
-      yield* lines;
-    }
-  } catch (error) {
-    throw error instanceof Failure ? error : unreadable(file, error);
-  }
-  yield rest;
+  for await (const bytes of body)
+    yield escapeControls(decoder.decode(bytes, { stream: true }).replaceAll("\r\n", "\n"));
 }
 
 function rowLines(rows: AuditRow[]): string[] {

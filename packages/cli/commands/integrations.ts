@@ -39,6 +39,14 @@ export function addIntegrationCommands(program: Command, { api, show }: Context)
       showSecret(await api("integrations.webhook", { url, includeFields })),
     );
 
+  setCommand("siem", "Send every audit row to a SIEM, signed and in order")
+    .description("Set it up, with a new signing secret")
+    .argument("<url>")
+    .addOption(new Option("--from <row>", "where to begin (default: where it was, or now)").choices(["start", "now"]))
+    .action(async (url: string, { from }: { from?: "start" | "now" }) =>
+      showSecret(await api("integrations.siem", { url, from })),
+    );
+
   setCommand("evaluator", "Have another service check arguments and results")
     .description("Set it up, with a new signing secret")
     .argument("<url>")
@@ -50,7 +58,7 @@ export function addIntegrationCommands(program: Command, { api, show }: Context)
 
   program
     .command("integrations")
-    .description("Show Slack, the webhook and the evaluator")
+    .description("Show Slack, the webhook, the SIEM and the evaluator")
     .command("list", { isDefault: true })
     .description("List them, with the last delivery problem of each")
     .action(async () => {

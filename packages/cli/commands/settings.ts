@@ -72,6 +72,16 @@ export function addSettingsCommands(program: Command, { api, show }: Context): v
     });
 
   program
+    .command("capture")
+    .description("Show or change what is kept of the messages that clients report")
+    .addArgument(new Argument("[kept]", "going back to metadata erases the text").choices(["metadata", "redacted"]))
+    .action(async (kept: Settings["capture"] | undefined) => {
+      const { capture } = await (kept ? api("settings.update", { capture: kept }) : api("settings.get"));
+      const what = capture === "redacted" ? "The redacted text" : "Only the metadata";
+      show({ capture }, `${what} of client-reported messages is kept.`);
+    });
+
+  program
     .command("schedule")
     .description("Show or change how often tools are discovered again")
     .argument("[minutes]", "the time between discoveries", wholeNumber)

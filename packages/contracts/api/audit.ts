@@ -1,23 +1,66 @@
 import { z } from "zod";
 import { AuditRow, AuditType } from "../audit.ts";
 import { Status } from "../call.ts";
-import { Done, type Operation } from "./operation.ts";
+import { Effect } from "../policy.ts";
+import { Done, Nothing, type Operation } from "./operation.ts";
 
 const Count = z.coerce.number<number>().int();
+
+const Text = z.string().min(1).max(2048);
+const Instant = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
+  error: "must be a date (in UTC) or a time with its zone, such as 2026-03-01 or 2026-03-01T09:00:00+01:00",
+});
 
 export const AuditFilter = z
   .strictObject({
     type: AuditType,
     status: Status,
-    email: z.string(),
-    connection: z.string(),
-    tool: z.string(),
-    execution: z.string(),
-    approval: z.string(),
-    grant: z.string(),
+    decision: Effect,
+    action: Text,
+    reason: Text,
+    email: Text.trim().toLowerCase(),
+    client: Text,
+    connection: Text,
+    tool: Text,
+    execution: Text,
+    approval: Text,
+    grant: Text,
+    trace: Text,
+    since: Instant.describe("Rows from this time on"),
+    until: Instant.describe("Rows before this time. A date includes the whole of that day"),
   })
   .partial();
 export type AuditFilter = z.infer<typeof AuditFilter>;
+
+const ExportRequest = AuditFilter.extend({ format: z.enum(["jsonl", "csv"]).default("jsonl") });
+
+export const MAX_MESSAGES_PER_CAPTURE: number = 50;
+
+const Role = z.enum(["system", "user", "assistant", "tool"]);
+
+/** What a client posts to its capture URL: the messages that it saw around one of its own calls. */
+export const Capture = z.strictObject({
+  execution: z.string().max(64),
+  messages: z
+    .array(
+      z.strictObject({ role: Role, content: z.string(), time: z.iso.datetime({ offset: true }).max(40).optional() }),
+    )
+    .min(1)
+    .max(MAX_MESSAGES_PER_CAPTURE),
+});
+export type Capture = z.infer<typeof Capture>;
+
+export const CapturedMessage = z.object({
+  /** Postern did not see the message, and cannot vouch for it. */
+  source: z.literal("client-reported"),
+  /** The audit row that records the report. */
+  seq: z.int(),
+  role: Role,
+  time: z.string().nullable(),
+  characters: z.int(),
+  content: z.string().nullable(),
+});
+export type CapturedMessage = z.infer<typeof CapturedMessage>;
 
 export const auditOperations = {
   "audit.list": {
@@ -31,10 +74,30 @@ export const auditOperations = {
   "audit.export": {
     method: "GET",
     path: "/audit/export",
-    summary: "The whole audit, oldest first, streamed as JSON Lines",
+    summary: "The audit, oldest first, streamed as JSON Lines or CSV. It ends in a signed checkpoint",
     role: "admin",
-    input: z.strictObject({}),
+    input: ExportRequest,
     output: z.string(),
+  },
+  "audit.checkpoint": {
+    method: "GET",
+    path: "/audit/checkpoint",
+    summary: "A signed checkpoint of every row so far, to keep and to verify later exports against",
+    role: "admin",
+    input: Nothing,
+    output: AuditRow,
+  },
+  "executions.timeline": {
+    method: "GET",
+    path: "/executions/{id}/timeline",
+    summary: "One call's rows, oldest first, with those of its approval and the messages that its client reported",
+    role: "admin",
+    input: z.strictObject({ id: z.string().max(64) }),
+    output: z.object({
+      status: z.union([Status, z.literal("running")]),
+      rows: z.array(AuditRow),
+      messages: z.array(CapturedMessage),
+    }),
   },
   "executions.note": {
     method: "POST",
@@ -51,6 +114,12 @@ export const auditOperations = {
 } as const satisfies Record<string, Operation>;
 
 export interface AuditMessages {
-  "audit.export": [{ after: number; until: number | null }, { lines: string; last: number; until: number }];
+  /** One page. `end` is the checkpoint that the first page made. */
+  "audit.export": [
+    z.infer<typeof ExportRequest> & { after: number; end: number | null },
+    { text: string; last: number; end: number },
+  ];
+  "audit.key": [null, string];
+  "audit.capture": [Capture & { scope: string | null }, { kept: "metadata" | "redacted" }];
   "slack.interact": [{ body: string; timestamp: string; signature: string }, null];
 }

@@ -14,6 +14,7 @@ const Evaluator = z.strictObject({
     .default(["arguments", "result"]),
 });
 const Webhook = z.strictObject({ url: Url, includeFields: IncludeFields });
+const Siem = z.strictObject({ url: Url });
 const Slack = z.strictObject({
   channel: z.string().regex(/^[CG][A-Z0-9]{2,30}$/, "must be a channel ID, such as C0123456789"),
   includeFields: IncludeFields,
@@ -22,11 +23,12 @@ const Slack = z.strictObject({
 export const Integration = z.discriminatedUnion("kind", [
   Evaluator.extend({ kind: z.literal("evaluator") }),
   Webhook.extend({ kind: z.literal("webhook") }),
+  Siem.extend({ kind: z.literal("siem") }),
   Slack.extend({ kind: z.literal("slack"), team: z.string() }),
 ]);
 export type Integration = z.infer<typeof Integration>;
 
-export const IntegrationKind = z.enum(["evaluator", "webhook", "slack"]);
+export const IntegrationKind = z.enum(["evaluator", "webhook", "siem", "slack"]);
 export type IntegrationKind = z.infer<typeof IntegrationKind>;
 
 /** Shown once. Saving the integration again makes a new one. */
@@ -40,7 +42,7 @@ export const integrationOperations = {
   "integrations.list": {
     method: "GET",
     path: "/integrations",
-    summary: "Slack, the webhook and the evaluator, with the last delivery problem of each",
+    summary: "Slack, the webhook, the SIEM and the evaluator, with the last delivery problem of each",
     role: "admin",
     input: Nothing,
     output: z.array(z.object({ settings: Integration, problem: z.string().nullable(), waiting: z.int() })),
@@ -59,6 +61,15 @@ export const integrationOperations = {
     summary: "Send signed notices of approvals, drift and uncertain writes",
     role: "admin",
     input: Webhook,
+    output: SigningSecret,
+  },
+  "integrations.siem": {
+    method: "PUT",
+    path: "/integrations/siem",
+    summary:
+      "Send every audit row to a SIEM, signed and in order. Without `from`, it goes on where it was, or from now",
+    role: "admin",
+    input: Siem.extend({ from: z.enum(["start", "now"]).optional() }),
     output: SigningSecret,
   },
   "integrations.slack": {

@@ -1,10 +1,11 @@
-import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Integration, IntegrationKind } from "#contracts/api/integrations";
 import type { Notice } from "#contracts/notice";
 
 import { json, workspace } from "./columns.ts";
 
-/** Slack, the webhook and the evaluator. */
+/** Slack, the webhook, the SIEM and the evaluator. */
 export const integrations = sqliteTable(
   "integrations",
   {
@@ -45,5 +46,43 @@ export const audit = sqliteTable(
     hash: text().notNull(),
     entry: text().notNull(),
   },
-  (t) => [primaryKey({ columns: [t.workspace, t.seq] })],
+  (t) => [
+    primaryKey({ columns: [t.workspace, t.seq] }),
+    index("audit_checkpoints").on(t.workspace, t.seq).where(sql`entry ->> 'type' = 'checkpoint'`),
+  ],
+);
+
+/** The audit's search index: what each block of its rows holds. A trigger writes one as a block fills. */
+export const auditBlocks = sqliteTable(
+  "audit_blocks",
+  {
+    workspace: workspace(),
+    lastSeq: integer().notNull(),
+    earliest: text().notNull(),
+    latest: text().notNull(),
+    /** A JSON array of each distinct `field:value`. */
+    terms: text().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.lastSeq] })],
+);
+
+/** How far a receiver has taken the audit. Apart from `integrations`, since moving it is no change of configuration. */
+export const cursors = sqliteTable(
+  "cursors",
+  {
+    workspace: workspace(),
+    kind: text().$type<"siem">().notNull(),
+    seq: integer().notNull(),
+    /** Failures in a row, and the time before which no further attempt is made. */
+    attempts: integer().notNull(),
+    dueAt: integer().notNull(),
+  },
+  (t) => [primaryKey({ columns: [t.workspace, t.kind] })],
+);
+
+/** The redacted text of client-reported messages. It stays out of the audit, so that it can be erased. */
+export const captures = sqliteTable(
+  "captures",
+  { workspace: workspace(), execution: text().notNull(), seq: integer().notNull(), ciphertext: text().notNull() },
+  (t) => [primaryKey({ columns: [t.workspace, t.execution, t.seq] })],
 );

@@ -26,7 +26,8 @@ function describe(name: string, operation: Operation): object {
     properties: Object.fromEntries(fields.filter(([field]) => inBody(field))),
     required: required.filter(inBody),
   };
-  const mediaType = name === "audit.export" ? "application/jsonl" : "application/json";
+  const mediaTypes = name === "audit.export" ? ["application/jsonl", "text/csv"] : ["application/json"];
+  const schema = schemaOf(operation.output, "output");
   return {
     operationId: name,
     tags: name.split(".", 1),
@@ -37,7 +38,7 @@ function describe(name: string, operation: Operation): object {
       ? { required: body.required.length > 0, content: { "application/json": { schema: body } } }
       : undefined,
     responses: {
-      200: { description: "Done", content: { [mediaType]: { schema: schemaOf(operation.output, "output") } } },
+      200: { description: "Done", content: Object.fromEntries(mediaTypes.map((type) => [type, { schema }])) },
       default: { $ref: "#/components/responses/Problem" },
     },
   };

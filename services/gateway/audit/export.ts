@@ -1,22 +1,30 @@
+import type { Input } from "#contracts/api/operations";
 import type { Caller } from "#contracts/identity";
 import { Refused } from "#contracts/reasons";
 import type { Env } from "../env.ts";
 import { askRuntime } from "../runtime.ts";
 
+const MEDIA_TYPES = { jsonl: "application/jsonl", csv: "text/csv; charset=utf-8" };
+
 /** Streams the audit a page at a time. A page that fails breaks the stream, so a short export is never taken as whole. */
-export async function exportAudit(env: Env, caller: Caller): Promise<Response | Refused> {
-  const first = await askRuntime(env, caller, "audit.export", { after: 0, until: null });
+export async function exportAudit(env: Env, caller: Caller, input: Input<"audit.export">): Promise<Response | Refused> {
+  const first = await askRuntime(env, caller, "audit.export", { ...input, after: 0, end: null });
   if (first instanceof Refused) return first;
   let page = first;
   const body = new ReadableStream<Uint8Array>({
-    start: (controller) => controller.enqueue(Buffer.from(first.lines)),
+    start: (controller) => controller.enqueue(Buffer.from(first.text)),
     async pull(controller) {
-      if (page.last >= page.until) return controller.close();
-      const next = await askRuntime(env, caller, "audit.export", { after: page.last, until: page.until });
+      if (page.last >= page.end) return controller.close();
+      const next = await askRuntime(env, caller, "audit.export", { ...input, after: page.last, end: page.end });
       if (next instanceof Refused) throw new Error(`The export was stopped: ${next.reason}`);
       page = next;
-      controller.enqueue(Buffer.from(page.lines));
+      controller.enqueue(Buffer.from(page.text));
     },
   });
-  return new Response(body, { headers: { "content-type": "application/jsonl", "cache-control": "no-store" } });
+  const headers = {
+    "content-type": MEDIA_TYPES[input.format],
+    "content-disposition": `attachment; filename="audit.${input.format}"`,
+    "cache-control": "no-store",
+  };
+  return new Response(body, { headers });
 }

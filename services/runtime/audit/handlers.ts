@@ -1,22 +1,63 @@
-import { exportLine } from "#audit/chain";
+import { exportLine, rowOf } from "#audit/chain";
+import { toCsv } from "#audit/csv";
 import { Refused } from "#contracts/reasons";
 import { maskSecrets } from "#scan/secrets";
-import { findExecution, readAuditAfter, searchAudit } from "#store/history";
+import { findExecution, readAuditAfter } from "#store/history";
+import { type Search, searchAudit } from "#store/search";
 import { change, type Handlers } from "../context.ts";
+import { messagesOf } from "./capture.ts";
+import { checkpoint } from "./checkpoints.ts";
 
 const EXPORT_PAGE_ROWS = 1000;
+/** Of each kind: the call's own, its approval's, and its repeats. */
+const TIMELINE_ROWS = 200;
 
-export const auditHandlers: Handlers<"audit.list" | "audit.export" | "executions.note"> = {
+type Names = `audit.${"list" | "export" | "checkpoint"}` | `executions.${"timeline" | "note"}`;
+
+export const auditHandlers: Handlers<Names> = {
   async "audit.list"({ scope }, { before, limit, ...filter }) {
-    return (await searchAudit(scope, filter, before, limit)).map((link) => JSON.parse(exportLine(link)));
+    return (await searchAudit(scope, filter, { order: "desc", before, limit })).map(rowOf);
   },
 
-  /** One page. The export ends at the row that records it, so that it has an end while calls go on. */
-  async "audit.export"(context, { after, until: given }) {
-    const until = given ?? (await change(context, (_tx, record) => record("audit.export")));
-    if (until instanceof Refused) return until;
-    const links = await readAuditAfter(context.scope, after, Math.min(EXPORT_PAGE_ROWS, until - after));
-    return { lines: links.map((link) => `${exportLine(link)}\n`).join(""), last: links.at(-1)?.seq ?? until, until };
+  /** One page. The export ends at the checkpoint that its first page makes, so it has an end while calls go on. */
+  async "audit.export"(context, { after, end: given, format, ...filter }) {
+    const end =
+      given ??
+      (await change(context, (tx, record) => {
+        record("audit.export", { detail: { format, ...filter } });
+        return checkpoint(context, tx);
+      }));
+    if (end instanceof Refused) return end;
+    const page = { order: "asc", after, before: end, limit: EXPORT_PAGE_ROWS } as const;
+    const links = await searchAudit(context.scope, filter, page);
+    if (links.length < EXPORT_PAGE_ROWS) links.push(...(await readAuditAfter(context.scope, end - 1, 1)));
+    const text =
+      format === "csv"
+        ? toCsv(links.map(rowOf), { first: given === null })
+        : links.map((link) => `${exportLine(link)}\n`).join("");
+    return { text, last: links.at(-1)?.seq ?? end, end };
+  },
+
+  async "audit.checkpoint"(context) {
+    const seq = await change(context, (tx) => checkpoint(context, tx));
+    if (seq instanceof Refused) return seq;
+    const [link] = await readAuditAfter(context.scope, seq - 1, 1);
+    return link ? rowOf(link) : new Refused("internal_error");
+  },
+
+  async "executions.timeline"(context, { id }) {
+    const find = async (search: Search) =>
+      (await searchAudit(context.scope, search, { order: "asc", limit: TIMELINE_ROWS })).map(rowOf);
+    const [own, repeats] = await Promise.all([find({ execution: id }), find({ repeats: id })]);
+    if (own.length === 0) return new Refused("not_found", "There is no such execution.");
+    const approval = own.find((row) => row.approval)?.approval;
+    const all = [...own, ...repeats, ...(approval ? await find({ approval }) : [])];
+    return {
+      // A late outcome follows the one that closed the execution, and changes nothing.
+      status: own.find(({ type }) => type === "outcome")?.status ?? "running",
+      rows: [...new Map(all.map((row) => [row.seq, row])).values()].sort((a, b) => a.seq - b.seq),
+      messages: await messagesOf(context, id, own),
+    };
   },
 
   async "executions.note"(context, { id, finding, note }) {

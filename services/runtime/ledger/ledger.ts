@@ -1,4 +1,5 @@
 import type { Head } from "#audit/chain";
+import { Refused } from "#contracts/reasons";
 import { logFault } from "#log/fault";
 import { findCommitted } from "#store/history";
 import type { TableName } from "#store/rows";
@@ -12,6 +13,15 @@ const DECISION_TRIES = 3;
 /** With the pauses below, about ten minutes. The alarm closes whatever is still open after that. */
 export const OUTCOME_TRIES: number = 300;
 const MAX_PAUSE_MS = 2000;
+/** More than the calls that can be in flight, so that calls alone never keep an admin's change out. */
+export const MAX_WAITING_CHANGES: number = 5000;
+
+/** Thrown, before anything is planned, when too many changes are already waiting for D1. */
+export class LedgerFull extends Error {
+  readonly refusal: Refused = new Refused("overloaded", "Too many changes are waiting to be stored.", {
+    retryAfterSeconds: 2,
+  });
+}
 
 export interface LedgerHooks {
   /** Runs in the same transaction as any change of configuration. */
@@ -47,6 +57,8 @@ export class Ledger {
   readonly #now: () => number;
   readonly #hooks: LedgerHooks;
   readonly #queue: Job[] = [];
+  /** Jobs that are queued, being written or pausing before another try. */
+  #waiting = 0;
   #draining = false;
   #state: Promise<State> | undefined;
   /** Pending while memory holds a change of configuration that D1 has yet to accept. */
@@ -70,7 +82,12 @@ export class Ledger {
 
   /** A plan may run more than once, afresh each time, and at most one of its runs commits. */
   commit<Result>(plan: (tx: Transaction) => Result, tries: number = DECISION_TRIES): Promise<Result> {
-    return new Promise((resolve, reject) => this.#enqueue({ plan, resolve, reject, tries, failures: 0, unsure: [] }));
+    // An outcome is never turned away. Each follows an intent that was let in, so their number is bounded too.
+    if (this.#waiting >= MAX_WAITING_CHANGES && tries < OUTCOME_TRIES) return Promise.reject(new LedgerFull());
+    this.#waiting++;
+    const { promise, resolve, reject } = Promise.withResolvers<Result>();
+    this.#enqueue({ plan, resolve, reject, tries, failures: 0, unsure: [] });
+    return promise.finally(() => this.#waiting--);
   }
 
   #enqueue(job: Job): void {

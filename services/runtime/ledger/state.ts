@@ -16,6 +16,10 @@ export type Configured<Kind extends IntegrationKind> = rows.IntegrationRow & {
 export class State {
   readonly id: string;
   head: Head;
+  /** The time of the first audit row that no checkpoint covers. */
+  unsignedSince: number | null = null;
+  /** How far the SIEM has taken the audit, if there is one. */
+  siem: rows.CursorRow | undefined;
   readonly members: Map<string, rows.MemberRow> = new Map();
   readonly connections: Map<string, rows.ConnectionRow> = new Map();
   readonly catalogue: Catalogue = new Catalogue();
@@ -36,8 +40,9 @@ export class State {
   }
 
   static async load(scope: Scope, now: number): Promise<State> {
-    const { head, rows } = await readSnapshot(scope, now);
+    const { head, unsignedSince, rows } = await readSnapshot(scope, now);
     const state = new State(scope.workspace, head);
+    state.unsignedSince = unsignedSince;
     for (const row of rows) state.apply(row, now);
     if (state.exists) {
       const { settings, limitsSince } = state.workspace;
@@ -100,6 +105,7 @@ export class State {
     else if (table === "integrations") keep(this.integrations, row.kind, row);
     else if (table === "bridges") keep(this.bridges, row.name, row);
     else if (table === "outbox") keep(this.outbox, row.id, row);
+    else if (table === "cursors") this.siem = remove ? undefined : row;
   }
 
   #applyCredential(row: rows.CredentialRow, remove: boolean): void {

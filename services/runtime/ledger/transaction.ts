@@ -1,6 +1,7 @@
 import { type Head, nextLink } from "#audit/chain";
 import type { AuditEvent } from "#contracts/audit";
 import type { Change, Row, TableName } from "#store/rows";
+import { auditDueAt } from "../audit/schedule.ts";
 import type { State } from "./state.ts";
 
 const CONFIGURATION: TableName[] = [
@@ -46,6 +47,8 @@ export class Transaction {
     const link = nextLink(this.state.head, this.state.id, this.now, event);
     this.put("audit", link);
     this.link = this.state.head = { seq: link.seq, hash: link.hash };
+    this.state.unsignedSince = event.type === "checkpoint" ? null : (this.state.unsignedSince ?? this.now);
+    this.wake(auditDueAt(this.state, this.now));
     return link.seq;
   }
 

@@ -1,4 +1,5 @@
 import type { TableName } from "#store/rows";
+import { eraseUnwantedCaptures } from "../audit/capture.ts";
 import { announceChanges } from "../catalogue/announce.ts";
 import type { Services } from "../context.ts";
 import { deliverDue } from "../notifications/deliver.ts";
@@ -6,5 +7,6 @@ import { deliverDue } from "../notifications/deliver.ts";
 /** Starts what a committed batch calls for. Nobody waits for it. */
 export function afterCommit(services: Services, tables: Set<TableName>): void {
   if (tables.has("outbox")) services.background("notifications", deliverDue(services));
+  if (tables.has("workspaces")) services.background("captures", eraseUnwantedCaptures(services));
   announceChanges(services, tables);
 }

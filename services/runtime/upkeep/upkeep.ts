@@ -1,5 +1,9 @@
+import { logFault } from "#log/fault";
 import { prune } from "#store/prune";
 import { expireApprovals } from "../approvals/lapse.ts";
+import { checkpointIfDue } from "../audit/checkpoints.ts";
+import { auditDueAt } from "../audit/schedule.ts";
+import { feedSiem } from "../audit/siem.ts";
 import { closeOverdue } from "../calls/close.ts";
 import { discoverDue, nextDiscoveryAt } from "../catalogue/schedule.ts";
 import type { Services } from "../context.ts";
@@ -13,6 +17,7 @@ const PRUNE_EVERY_MS = 60 * 60_000;
 export function sweep(tx: Transaction): void {
   closeOverdue(tx);
   expireApprovals(tx);
+  tx.wake(auditDueAt(tx.state, tx.now));
   for (const { dueAt } of tx.state.outbox.values()) if (dueAt !== null) tx.wake(Math.max(dueAt, tx.now + 1000));
   for (const connection of tx.state.connections.values()) {
     tx.wake(Math.max(nextDiscoveryAt(tx.state, connection), tx.now + 1000));
@@ -25,6 +30,7 @@ export async function onAlarm(services: Services): Promise<void> {
   const { alarm, ledger, now, background } = services;
   alarm.fired();
   try {
+    await ledger.commit((tx) => checkpointIfDue(services, tx)).catch((error) => logFault("checkpoint", error));
     await ledger.commit(sweep);
   } catch (error) {
     // The platform's own retries run out, and an open execution must still be closed once D1 is back.
@@ -34,6 +40,7 @@ export async function onAlarm(services: Services): Promise<void> {
   }
   // Not awaited: the next alarm cannot fire until this one returns, and an upstream may be slow.
   background("notifications", deliverDue(services));
+  background("siem", feedSiem(services));
   background("discovery", discoverDue(services));
   if (now() - (prunedAt.get(services) ?? 0) < PRUNE_EVERY_MS) return;
   if (!(await prune(services.scope, now())).more) prunedAt.set(services, now());

@@ -1,0 +1,24 @@
+import { stringify } from "csv-stringify/sync";
+import { AuditEvent, type AuditRow } from "#contracts/audit";
+
+const columns = ["seq", "time", "workspace", ...Object.keys(AuditEvent.shape), "prev", "hash"];
+
+/**
+ * A spreadsheet may trim a cell, or split one at a semicolon, a tab or a line break as its locale says, and what
+ * then begins a cell must not be a formula either. The library guards only the very first character.
+ */
+const HIDDEN_FORMULA = /(?<=^\s|[;\t\r\n])[^\S\t\r\n]*"*(?=[=+\-@＝＋－＠])/gu;
+
+/** Rows as RFC 4180 has them. The first page brings the headings, and the byte-order mark that Excel needs. */
+export function toCsv(rows: AuditRow[], { first }: { first: boolean }): string {
+  const defuse = (text: string) => text.replace(HIDDEN_FORMULA, "$&'");
+  return stringify(rows, {
+    columns,
+    header: first,
+    bom: first,
+    record_delimiter: "windows",
+    quoted_string: true,
+    escape_formulas: true,
+    cast: { string: defuse, object: (value) => defuse(JSON.stringify(value)) },
+  });
+}

@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { Checkpoint, isGenuine, PublicKey } from "#audit/checkpoint";
+import { AUDIT_KEYS_PATH } from "#contracts/audit";
+import { Failure } from "../failure.ts";
+import { readJson, readText } from "../files.ts";
+
+const KeySet = z.object({ keys: z.array(z.object({ x: PublicKey })).min(1) });
+
+/** `given` is a key, or the name of a file that holds the published key set. */
+export function readKeys(given: string): string[] {
+  if (PublicKey.safeParse(given).success) return [given];
+  const keys = KeySet.safeParse(readJson(given)).data?.keys;
+  if (!keys) throw new Failure(`${given} is not a key set. Save it from ${AUDIT_KEYS_PATH}`);
+  return keys.map(({ x }) => x);
+}
+
+/** A file holds checkpoints one after another, as `>>` gathers them, or the array that `audit list --json` prints. */
+export function readCheckpoints(file: string): Checkpoint[] {
+  let checkpoints: Checkpoint[];
+  const text = readText(file);
+  try {
+    const values: unknown[] = JSON.parse(`[${text.replace(/([}\]])\s*([{[])/g, "$1,$2")}]`);
+    checkpoints = z.array(Checkpoint).min(1).parse(values.flat());
+  } catch {
+    throw new Failure(`${file} must hold only checkpoints, as \`postern audit checkpoint\` prints them`);
+  }
+  const altered = checkpoints.find((checkpoint) => !isGenuine(checkpoint));
+  if (altered) throw new Failure(`The checkpoint of row ${altered.seq} in ${file} does not fit its signature`);
+  return checkpoints;
+}

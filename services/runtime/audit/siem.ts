@@ -1,0 +1,73 @@
+import { type Link, rowOf } from "#audit/chain";
+import { readAuditAfter } from "#store/history";
+import type { Services } from "../context.ts";
+import { postSigned } from "../integrations/post.ts";
+import { noteProblem } from "../integrations/problem.ts";
+import { secretsOf } from "../integrations/secrets.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+import { auditDueAt } from "./schedule.ts";
+
+const ROWS_PER_DELIVERY = 500;
+/** A longer row goes alone. */
+const CHARS_PER_DELIVERY = 256 * 1024;
+const TIMEOUT_MS = 10_000;
+/** The pause doubles up to this. Attempts never run out, and no row is skipped. */
+const MAX_PAUSE_SECONDS = 300;
+const MAX_RETRY_AFTER_SECONDS = 3600;
+
+/** For a SIEM that is being set up. Set up again, it goes on where it was, and without waiting out a pause. */
+export function moveCursor(tx: Transaction, from: "start" | "now" | undefined): void {
+  const { head, siem } = tx.state;
+  const seq = from === undefined ? (siem ?? head).seq : from === "start" ? 0 : head.seq;
+  tx.put("cursors", { kind: "siem", seq, attempts: 0, dueAt: tx.now });
+}
+
+/** Sends the rows after the cursor, one request at a time. The cursor moves only once the receiver has taken them. */
+export async function feedSiem(services: Services): Promise<void> {
+  if (services.turns.isBusy("siem")) return;
+  await services.turns.take("siem", async () => {
+    while (await sendNext(services));
+  });
+}
+
+function fitting(links: Link[]): Link[] {
+  let chars = 0;
+  return links.filter(({ entry }, at) => {
+    chars += entry.length;
+    return at === 0 || chars <= CHARS_PER_DELIVERY;
+  });
+}
+
+/** True when a backlog remains, to be sent at once. */
+async function sendNext(services: Services): Promise<boolean> {
+  const { ledger, scope, workspace, now } = services;
+  const state = await ledger.read();
+  const [integration, cursor] = [state.integration("siem"), state.siem];
+  if (!integration || !cursor || cursor.seq >= state.head.seq || cursor.dueAt > now()) return false;
+  // From D1, since memory runs ahead of what has committed.
+  const waiting = await readAuditAfter(scope, cursor.seq, ROWS_PER_DELIVERY + 1);
+  const links = fitting(waiting.slice(0, ROWS_PER_DELIVERY));
+  const last = links.at(-1)?.seq;
+  if (last === undefined) return false;
+
+  const to = { url: integration.settings.url, ...secretsOf(services, integration), timeoutMs: TIMEOUT_MS };
+  const answer = await postSigned(services, to, `audit_${workspace.id}_${cursor.seq + 1}_${last}`, {
+    type: "audit.rows",
+    timestamp: new Date(now()).toISOString(),
+    workspace: workspace.id,
+    data: { rows: links.map(rowOf) },
+  });
+
+  return ledger.commit((tx) => {
+    if (tx.state.integration("siem")?.ciphertext !== integration.ciphertext) return false;
+    const failed = "problem" in answer ? answer : null;
+    noteProblem(tx, integration, failed?.problem ?? null);
+    if (failed) {
+      const asked = Math.min(failed.retryAfterSeconds ?? 0, MAX_RETRY_AFTER_SECONDS);
+      const pause = Math.max(asked, Math.min(2 ** cursor.attempts, MAX_PAUSE_SECONDS));
+      tx.put("cursors", { ...cursor, attempts: cursor.attempts + 1, dueAt: tx.now + Math.ceil(pause * 1000) });
+    } else tx.put("cursors", { ...cursor, seq: last, attempts: 0, dueAt: tx.now });
+    tx.wake(auditDueAt(tx.state, tx.now));
+    return !failed && links.length < waiting.length;
+  });
+}
