@@ -45,7 +45,7 @@ test("every default is filled in", () => {
       headers: { "X-Version": { source: "literal", value: "1.10" }, "X-Api-Key": { format: "{value}" } },
     },
     credentials: { static: { kind: "static", ref: "mcp/tracker", scope: "workspace" } },
-    config: { display_name: "", description: "課題の管理 — Учёт задач", tools: null },
+    config: { display_name: "", description: "課題の管理 — Учёт задач", tools: null, sampling: false },
     enabled: true,
     teams: null,
   });
