@@ -187,9 +187,37 @@ CREATE TABLE `credentials` (
 	`ref` text NOT NULL,
 	`user` text NOT NULL,
 	`origin` text NOT NULL,
-	`fields` text NOT NULL,
-	`ciphertext` text NOT NULL,
 	`version` integer NOT NULL,
+	`fields` text NOT NULL,
+	`ciphertext` text,
+	`view` text,
+	PRIMARY KEY(`workspace`, `connection`, `ref`, `user`)
+);
+--> statement-breakpoint
+CREATE TABLE `provider_sign_ins` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`user` text NOT NULL,
+	`ciphertext` text NOT NULL,
+	`expires_at` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE TABLE `provider_tokens` (
+	`workspace` text NOT NULL,
+	`connection` text NOT NULL,
+	`ref` text NOT NULL,
+	`user` text NOT NULL,
+	`origin` text NOT NULL,
+	`version` integer NOT NULL,
+	`ciphertext` text,
+	`generation` integer NOT NULL,
+	`renew_at` integer,
+	`expires_at` integer,
+	`lease_until` integer NOT NULL,
+	`ended` integer NOT NULL,
+	`scopes` text NOT NULL,
+	`wanted` text NOT NULL,
 	PRIMARY KEY(`workspace`, `connection`, `ref`, `user`)
 );
 --> statement-breakpoint

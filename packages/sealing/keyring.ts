@@ -6,6 +6,11 @@ export const MAX_KEYS_PER_KEYRING: number = 5;
 const CIPHER = "aes-256-gcm";
 const TAG_BYTES = 16;
 
+/** The id of the key that a ciphertext needs. */
+export function keyIdOf(ciphertext: string): string {
+  return ciphertext.split(".", 2)[1] ?? "";
+}
+
 /** AES-256-GCM under a list of keys: the newest encrypts and any decrypts. */
 export class Keyring {
   readonly #keys = new Map<string, Buffer>();
@@ -23,6 +28,16 @@ export class Keyring {
       throw new Error(`A keyring holds 1 to ${MAX_KEYS_PER_KEYRING} keys`);
     }
     this.#newest = newest;
+  }
+
+  /** Newest first. */
+  get ids(): string[] {
+    return [...this.#keys.keys()];
+  }
+
+  /** Whether a ciphertext needs a key other than the newest. */
+  isStale(ciphertext: string): boolean {
+    return keyIdOf(ciphertext) !== this.#newest[0];
   }
 
   /** `context` says whose record this is. A ciphertext opens only under the same context. */

@@ -1,31 +1,47 @@
-import { originOf } from "#access/origin";
-import { credentialFor, secretNeeds } from "#access/secrets";
+import { credentialFor, destinationOf, type SecretNeed, secretNeeds } from "#access/secrets";
+import type { Card } from "#contracts/card";
 import { type EncryptedSecret, type SecretRequest, secretContext } from "#contracts/custody";
-import type { Refusal } from "#contracts/reasons";
+import { Refused } from "#contracts/reasons";
 import { openSealed } from "#sealing/transit";
 import { readConnection } from "#store/dispatch";
 import type { Context } from "../context.ts";
+import { importClientKey } from "./oauth/client.ts";
 import { decryptRecord, encryptRecord } from "./record.ts";
 
 const HEADER_TEXT = /^[\x20-\x7e]+$/;
 
+async function whyUnfit(card: Card, { kind, ref }: SecretNeed, field: string, value: string): Promise<string | null> {
+  if (value === "") return "The value is blank.";
+  const alg = Object.values(card.credentials).find((credential) => credential.ref === ref)?.signing_alg;
+  if (alg && field === "private_key") {
+    return (await importClientKey(value, alg))
+      ? null
+      : `The value must be an unencrypted private key for ${alg}, in PEM.`;
+  }
+  const inHeader = Object.values(card.endpoint.headers).some(
+    (binding) =>
+      binding.source === "credential" && binding.field === field && card.credentials[binding.credential]?.ref === ref,
+  );
+  if (kind === "static" && !inHeader) {
+    return value.includes("\0") ? "The value goes in an environment variable, which cannot hold a NUL." : null;
+  }
+  return HEADER_TEXT.test(value)
+    ? null
+    : "The value goes in an HTTP header, so it must be one line of printable ASCII.";
+}
+
 /** Adds one sealed field to a credential's record. The runtime commits the result. */
-export async function encryptSecret(
-  context: Context,
-  request: SecretRequest,
-): Promise<EncryptedSecret | { refusal: Refusal }> {
+export async function encryptSecret(context: Context, request: SecretRequest): Promise<EncryptedSecret | Refused> {
   const { user, workspace } = context.claims;
   const { connection, credentials } = await readConnection(context.scope, request.connection, user);
-  const need = connection && secretNeeds(connection.card).find(({ ref }) => ref === request.ref);
-  if (!need) return { refusal: { reason: "stale" } };
+  const need = connection && secretNeeds(connection.card).find(({ ref, signIn }) => ref === request.ref && !signIn);
+  if (!need) return new Refused("stale");
 
   const sealedFor = secretContext(workspace, user, request);
-  // A header cannot carry the space or line end that a paste leaves around a value.
+  // A paste leaves spaces and line ends around a value, which are no part of it.
   const value = (await openSealed(context.env.BROKER_PRIVATE_KEY, request.sealed, sealedFor)).trim();
-  if (!HEADER_TEXT.test(value)) {
-    const detail = "The value goes in an HTTP header, so it must be one line of printable ASCII.";
-    return { refusal: { reason: "invalid_request", detail } };
-  }
+  const unfit = await whyUnfit(connection.card, need, request.field, value);
+  if (unfit) return new Refused("invalid_request", unfit);
 
   const stored = credentialFor(need, connection, user, credentials);
   const fields = new Map(stored && decryptRecord(context, stored)).set(request.field, value);
@@ -33,7 +49,7 @@ export async function encryptSecret(
     connection: connection.name,
     ref: need.ref,
     user: need.perUser ? user : "",
-    origin: originOf(connection),
+    origin: destinationOf(need, connection),
   };
   return {
     user: owner.user,

@@ -13,24 +13,37 @@ function base64Forms(secret: string): string[] {
 /** Undoes JSON and percent escapes, however many times over the text was escaped. */
 function unescaped(text: string): string {
   return text
-    .replace(/(?:\\u00|%)([0-7][0-9a-f])/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    .replace(/\\u([0-9a-f]{4})|%([0-7][0-9a-f])/gi, (_, unit?: string, byte = "") =>
+      String.fromCharCode(Number.parseInt(unit ?? byte, 16)),
+    )
     .replaceAll("\\", "");
 }
 
 function standsAlone(text: string, word: string): boolean {
-  const pattern = [...word].map((char) => `\\x${char.charCodeAt(0).toString(16)}`).join("");
+  const pattern = word.replace(/[\s\S]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
   return new RegExp(`(?<=^|[^A-Za-z0-9]|\\\\[nrt])${pattern}(?![A-Za-z0-9])`).test(text);
+}
+
+/** What an upstream may repeat by itself: the token of "Bearer abc…", or a line of a private key. */
+function partsOf(secret: string): string[] {
+  if (/[\r\n]|^\{/.test(secret)) return secret.match(/[A-Za-z0-9+/=_-]{40,}/g) ?? [];
+  return secret.split(" ").filter((part) => part.length >= SHORT_SECRET_CHARS);
 }
 
 /** Whether a reply holds one of the secrets: as it is, escaped, in base64 or in hex. */
 export function containsSecret(text: string, secrets: string[]): boolean {
   if (secrets.length === 0) return false;
   const plain = unescaped(text);
-  // Of a value stored as "Bearer abc…", an upstream may repeat only the token.
-  const tokens = secrets.flatMap((secret) => secret.split(" ").filter((part) => part.length >= SHORT_SECRET_CHARS));
-  return [...new Set([...secrets, ...tokens])].some((secret) => {
+  return [...new Set([...secrets, ...secrets.flatMap(partsOf)])].some((secret) => {
     if (secret.length < SHORT_SECRET_CHARS) return standsAlone(text, secret) || standsAlone(plain, secret);
-    const forms = [secret, secret.replaceAll("\\", ""), Buffer.from(secret).toString("hex"), ...base64Forms(secret)];
+    const forms = [
+      secret,
+      secret.replaceAll("\\", ""),
+      unescaped(JSON.stringify(secret).slice(1, -1)),
+      encodeURIComponent(secret.toWellFormed()),
+      Buffer.from(secret).toString("hex"),
+      ...base64Forms(secret),
+    ];
     return forms.some((form) => text.includes(form) || plain.includes(form));
   });
 }

@@ -1,9 +1,23 @@
 import { credentialFor, secretNeeds } from "#access/secrets";
+import type { CredentialKind } from "#contracts/credential";
+import type { Binding } from "#contracts/endpoint";
 import { Refused } from "#contracts/reasons";
 import type { OutboundRequest } from "#drivers/driver";
+import { logFault } from "#log/fault";
 import type { ConnectionRow, CredentialRow } from "#store/rows";
+import type { TokenRow } from "#store/tokens";
 import type { Context } from "../context.ts";
-import { decryptRecord } from "./record.ts";
+import { type Challenge, challengeOf } from "./oauth/challenge.ts";
+import { signingKeys, staticFields } from "./providers/keys.ts";
+import type { Provided, Provider } from "./providers/provider.ts";
+import { clientCredentials, ownAccount } from "./providers/tokens.ts";
+
+const PROVIDERS: Record<Exclude<CredentialKind, "none">, Provider> = {
+  static: staticFields,
+  oauth2_auth_code: ownAccount,
+  oauth2_cc: clientCredentials,
+  ak_sk: signingKeys,
+};
 
 /** Exists only inside the broker, for one call. */
 export interface Resolved {
@@ -11,43 +25,86 @@ export interface Resolved {
   authorise(request: OutboundRequest): Promise<OutboundRequest>;
   /** Learns from the provider's answer, such as a 401. It leaves the body unread, and never throws. */
   observe(response: Response): Promise<void>;
+  /** Why the provider last turned a request of this call away. */
+  challenge: Challenge | null;
   /** The card's environment variables, for a server that a bridge starts. */
   env: Record<string, string>;
   /** What no reply may contain. */
   secrets: string[];
 }
 
-/** The card's headers, with the caller's credential filled in. */
+/** Each of the card's credentials, by its ref. */
+async function provide(
+  context: Context,
+  connection: ConnectionRow,
+  stored: CredentialRow[],
+  held: TokenRow[],
+): Promise<Map<string, Provided> | Refused> {
+  const { card } = connection;
+  const bindings = [...Object.values(card.endpoint.headers), ...Object.values(card.endpoint.env)];
+  const provided = new Map<string, Provided>();
+  for (const [alias, reference] of Object.entries(card.credentials)) {
+    const { kind, ref } = reference;
+    const needs = secretNeeds(card).filter((need) => need.ref === ref);
+    if (kind === "none" || needs.length === 0 || provided.has(ref)) continue;
+    const [row, shared] = needs.map((need) => credentialFor(need, connection, context.claims.user, stored)).reverse();
+    if (!row) return new Refused("credential_unusable");
+    const tokens = held.find(({ version }) => version === row.version);
+    const bound = bindings.some((binding) => binding.source === "credential" && binding.credential === alias);
+    const answer = await PROVIDERS[kind]({ context, connection, reference, row, shared, tokens, bound });
+    if (answer instanceof Refused) return answer;
+    provided.set(ref, answer);
+  }
+  return provided;
+}
+
+/** The card's headers and variables, with the caller's credential filled in. Any refresh happens here. */
 export async function resolveCredential(
   context: Context,
   connection: ConnectionRow,
   stored: CredentialRow[],
+  tokens: TokenRow[] = [],
 ): Promise<Resolved | Refused> {
-  const { card } = connection;
-  const records = new Map(
-    secretNeeds(card).map((need) => {
-      const row = credentialFor(need, connection, context.claims.user, stored);
-      return [need.ref, row && decryptRecord(context, row)];
-    }),
-  );
-  const resolved = { headers: {} as Record<string, string>, secrets: [] as string[] };
-  for (const [name, binding] of Object.entries(card.endpoint.headers)) {
-    if (binding.source === "literal") {
-      resolved.headers[name.toLowerCase()] = binding.value;
-      continue;
+  const { endpoint, credentials } = connection.card;
+  const provided = await provide(context, connection, stored, tokens);
+  if (provided instanceof Refused) return provided;
+  const parts = [...provided.values()];
+  const secrets = parts.flatMap((part) => part.secrets);
+
+  const fill = (bindings: Record<string, Binding>): [string, string][] | null => {
+    const filled: [string, string][] = [];
+    for (const [name, binding] of Object.entries(bindings)) {
+      if (binding.source === "literal") {
+        filled.push([name, binding.value]);
+        continue;
+      }
+      const secret = provided.get(credentials[binding.credential]?.ref ?? "")?.fields.get(binding.field);
+      if (secret === undefined) return null;
+      filled.push([name, binding.format.replaceAll("{value}", () => secret)]);
+      secrets.push(secret);
     }
-    const credential = card.credentials[binding.credential];
-    if (credential?.kind === "none") continue;
-    const secret = credential && records.get(credential.ref)?.get(binding.field);
-    if (secret === undefined) return new Refused("credential_unusable");
-    resolved.headers[name.toLowerCase()] = binding.format.replaceAll("{value}", () => secret);
-    resolved.secrets.push(secret);
-  }
-  return {
-    // The driver's own headers come last: a card cannot restate the protocol's.
-    authorise: async (request) => ({ ...request, headers: { ...resolved.headers, ...request.headers } }),
-    observe: async () => {},
-    env: {},
-    secrets: resolved.secrets,
+    return filled;
   };
+  const [named, env] = [fill(endpoint.headers), fill(endpoint.env)];
+  if (!named || !env) return new Refused("credential_unusable");
+  const headers = Object.fromEntries(named.map(([name, value]) => [name.toLowerCase(), value]));
+
+  const resolved: Resolved = {
+    challenge: null,
+    env: Object.fromEntries(env),
+    secrets,
+    async authorise(request) {
+      // The driver's own headers come last: a card cannot restate the protocol's.
+      let authorised = { ...request, headers: { ...headers, ...request.headers } };
+      for (const part of parts) authorised = (await part.authorise?.(authorised)) ?? authorised;
+      return authorised;
+    },
+    async observe(response) {
+      const challenge = challengeOf(response);
+      if (!challenge) return;
+      resolved.challenge = challenge;
+      for (const part of parts) await part.challenged?.(challenge).catch((error) => logFault("challenge", error));
+    },
+  };
+  return resolved;
 }

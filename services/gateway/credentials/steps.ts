@@ -1,4 +1,4 @@
-import { secretContext } from "#contracts/custody";
+import { callbackContext, secretContext } from "#contracts/custody";
 import { sealTo } from "#sealing/transit";
 import type { Steps } from "../api/step.ts";
 import { askRuntime } from "../runtime.ts";
@@ -7,5 +7,10 @@ export const credentialSteps: Steps = {
   async "secrets.set"({ env }, caller, { value, ...of }) {
     const sealed = await sealTo(env.BROKER_PUBLIC_KEY, value, secretContext(caller.workspace.id, caller.user, of));
     return askRuntime(env, caller, "secrets.set", { ...of, sealed });
+  },
+
+  async "accounts.finish"({ env }, caller, { query }) {
+    const sealed = await sealTo(env.BROKER_PUBLIC_KEY, query, callbackContext(caller.workspace.id, caller.user));
+    return askRuntime(env, caller, "accounts.finish", { sealed });
   },
 };

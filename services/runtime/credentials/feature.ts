@@ -1,3 +1,4 @@
+import { accountHandlers } from "./accounts.ts";
 import { secretHandlers } from "./secrets.ts";
 
-export const credentials = { guarded: { ...secretHandlers }, unguarded: {} } as const;
+export const credentials = { guarded: { ...secretHandlers, ...accountHandlers }, unguarded: {} } as const;

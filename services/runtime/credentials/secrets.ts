@@ -1,12 +1,14 @@
 import { checkConnection } from "#access/access";
-import { credentialFor, missingSecrets, type SecretNeed, secretNeeds } from "#access/secrets";
+import { credentialFor, type SecretNeed, secretNeeds } from "#access/secrets";
 import { Refused } from "#contracts/reasons";
 import type { RuntimeInput } from "#contracts/runtime";
 import type { ConnectionRow, MemberRow } from "#store/rows";
 import { askBroker } from "../broker.ts";
-import { discoverAs } from "../catalogue/discovery.ts";
+import { findConnection } from "../connections/find.ts";
 import { change, type Handlers, type MemberContext } from "../context.ts";
 import type { State } from "../ledger/state.ts";
+import { afterStoring } from "./settle.ts";
+import { connectionSecrets } from "./views.ts";
 
 /** The credential behind a ref, if this member may set it: their own, or the workspace's as an admin. */
 function findNeed(
@@ -16,7 +18,7 @@ function findNeed(
 ): { connection: ConnectionRow; need: SecretNeed } | Refused {
   const isAdmin = member.role === "admin";
   for (const connection of state.connections.values()) {
-    const need = secretNeeds(connection.card).find((candidate) => candidate.ref === ref);
+    const need = secretNeeds(connection.card).find((candidate) => candidate.ref === ref && !candidate.signIn);
     if (!need || (!isAdmin && checkConnection(member, connection)?.reason === "not_in_team")) continue;
     return isAdmin || need.perUser ? { connection, need } : new Refused("forbidden");
   }
@@ -31,8 +33,9 @@ async function storeSecret(context: MemberContext, input: RuntimeInput<"secrets.
   if (found instanceof Refused) return found;
   const { need } = found;
   const { name } = found.connection;
-  if (!need.fields.includes(field)) {
-    return new Refused("invalid_request", `The card of ${name} reads only these fields: ${need.fields.join(", ")}.`);
+  const fields = [...need.fields, ...need.optional];
+  if (!fields.includes(field)) {
+    return new Refused("invalid_request", `The card of ${name} reads only these fields: ${fields.join(", ")}.`);
   }
   const encrypted = await askBroker(
     context,
@@ -49,20 +52,22 @@ async function storeSecret(context: MemberContext, input: RuntimeInput<"secrets.
     const stored = credentialFor(need, connection, member.user, tx.state.credentials(name, member.user));
     if ((stored?.version ?? 0) !== basedOn.credential) return new Refused("stale");
     const version = record("secrets.set", { connection: name, detail: { ref, field, own: need.perUser } });
-    tx.put("credentials", { ...row, connection: name, ref, version });
-    const missing = missingSecrets(connection, member.user, tx.state.credentials(name, member.user));
-    return { connection: name, version, ready: missing.length === 0 && connection.card.enabled };
+    tx.put("credentials", { ...row, connection: name, ref, version, view: null });
+    return { connection: name, version };
   });
 }
 
-export const secretHandlers: Handlers<"secrets.set" | "secrets.revoke"> = {
+export const secretHandlers: Handlers<`secrets.${"list" | "set" | "revoke"}`> = {
+  "secrets.list"(context, input) {
+    const connection = findConnection(context.state, input.connection);
+    return connection instanceof Refused ? connection : connectionSecrets(context, connection);
+  },
+
   async "secrets.set"(context, input) {
     // Fields share one record, so two that are set at once must not overwrite each other.
     const stored = await context.turns.take(`secret ${input.ref}`, () => storeSecret(context, input));
     if (stored instanceof Refused) return stored;
-    const { ready, ...saved } = stored;
-    const discovers = ready && context.member.role === "admin";
-    return { ...saved, discovery: discovers ? await discoverAs(context, saved.connection) : null };
+    return { ...stored, discovery: await afterStoring(context, stored.connection) };
   },
 
   "secrets.revoke": (context, { ref }) =>
@@ -73,7 +78,9 @@ export const secretHandlers: Handlers<"secrets.set" | "secrets.revoke"> = {
       const row = tx.state.credentials(name, owner).find((stored) => stored.ref === ref && stored.user === owner);
       if (!row) return new Refused("not_found", `Nothing is stored under ${ref}.`);
       record("secrets.revoke", { connection: name, detail: { ref, own: found.need.perUser } });
-      tx.remove("credentials", row);
+      // Each account that was opened with a stored client holds a copy of it.
+      const accounts = found.need.kind === "oauth2_auth_code" ? tx.state.credentials(name) : [row];
+      for (const each of accounts) if (each.ref === ref) tx.remove("credentials", each);
       tx.raiseEpoch();
       return { done: true };
     }),

@@ -1,0 +1,106 @@
+import { checkConnection } from "#access/access";
+import { destinationOf, type SecretNeed, secretNeeds } from "#access/secrets";
+import { Refused } from "#contracts/reasons";
+import { logFault } from "#log/fault";
+import type { ConnectionRow } from "#store/rows";
+import { readStandings } from "#store/tokens";
+import { askBroker } from "../broker.ts";
+import { change, type Handlers } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+import { REVOCATION_TURN, revokeSome } from "./revoke.ts";
+import { afterStoring } from "./settle.ts";
+import { accountView } from "./views.ts";
+
+/** The connection, if this member may sign in at its provider. */
+function findSignIn(
+  state: State,
+  user: string,
+  name: string,
+): { connection: ConnectionRow; need: SecretNeed } | Refused {
+  const [member, connection] = [state.members.get(user), state.connections.get(name)];
+  const refusal = member && connection && checkConnection(member, connection);
+  // An admin outside the connection's teams may still be its reference account.
+  const isHidden = refusal?.reason === "not_in_team" && member?.role !== "admin";
+  if (!member || !connection || isHidden)
+    return new Refused("not_found", `No connection named ${name} is open to you.`);
+  if (refusal && refusal.reason !== "not_in_team") return refusal;
+  const need = secretNeeds(connection.card).find(({ signIn }) => signIn);
+  return need
+    ? { connection, need }
+    : new Refused("not_possible", `The card of ${name} has no credential of the kind oauth2_auth_code.`);
+}
+
+export const accountHandlers: Handlers<`accounts.${"list" | "start" | "finish" | "disconnect"}`> = {
+  async "accounts.list"(context) {
+    const { state, member } = context;
+    const standings = await readStandings(context.scope, member.user);
+    return [...state.connections.values()]
+      .filter(({ card }) => secretNeeds(card).some(({ perUser }) => perUser))
+      .filter((connection) => member.role === "admin" || checkConnection(member, connection)?.reason !== "not_in_team")
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map((connection) => accountView(context, connection, standings));
+  },
+
+  async "accounts.start"(context, input) {
+    const { state, caller, member } = context;
+    const found = findSignIn(state, member.user, input.connection);
+    if (found instanceof Refused) return found;
+    const begin = () => askBroker(context, "beginSignIn", { ...caller, role: member.role }, input);
+    const begun = await context.turns.take(`sign-in ${member.user}`, begin);
+    return "refusal" in begun ? new Refused(begun.refusal.reason, begun.refusal.detail) : begun;
+  },
+
+  async "accounts.finish"(context, input) {
+    const { caller, member } = context;
+    const finished = await askBroker(context, "finishSignIn", { ...caller, role: member.role }, input);
+    if ("refusal" in finished) return new Refused(finished.refusal.reason, finished.refusal.detail);
+    const { tokens, issuer } = finished;
+    const { connection, ref, user, origin, scopes } = tokens;
+    const version = await change(context, (tx, record) => {
+      const found = findSignIn(tx.state, user, connection);
+      if (found instanceof Refused) return found;
+      if (found.need.ref !== ref || destinationOf(found.need, found.connection) !== origin) {
+        return new Refused("stale", "The connection's card was changed during the sign-in. Begin it again.");
+      }
+      const version = record("accounts.connect", { connection, detail: { issuer, scopes } });
+      tx.put("credentials", {
+        connection,
+        ref,
+        user,
+        origin,
+        version,
+        fields: found.need.fields,
+        ciphertext: null,
+        view: null,
+      });
+      tx.put("providerTokens", { ...tokens, version });
+      return version;
+    });
+    return version instanceof Refused
+      ? version
+      : { connection, version, discovery: await afterStoring(context, connection) };
+  },
+
+  async "accounts.disconnect"(context, { connection }) {
+    const { user } = context.member;
+    const erased = change(context, (tx, record) => {
+      const own = tx.state.credentials(connection, user).filter((row) => row.user === user);
+      if (own.length === 0) return new Refused("not_found", `You have no account at a connection named ${connection}.`);
+      record("accounts.disconnect", { connection });
+      for (const row of own) tx.remove("credentials", row);
+      tx.raiseEpoch();
+      return null;
+    });
+    // The turn is taken before the commit lands, so that the sweep which follows it cannot take the answer away.
+    const revoked = context.turns
+      .take(REVOCATION_TURN, async () => ((await erased) ? [] : revokeSome(context, { connection, user })))
+      .then(
+        ([first]) => first?.revocation ?? "not_offered",
+        (error) => {
+          logFault("revocation", error);
+          return "failed" as const;
+        },
+      );
+    return (await erased) ?? { revocation: await revoked };
+  },
+};

@@ -1,0 +1,33 @@
+import type { LeftoversRequest, Revoked } from "#contracts/custody";
+import { readLeftovers } from "#store/tokens";
+import { askBroker } from "../broker.ts";
+import type { Services } from "../context.ts";
+
+export const REVOCATION_TURN = "revocation";
+
+/** One batch of the grants whose credential has gone, with what became of each member's on record. */
+export async function revokeSome(services: Services, only?: LeftoversRequest["only"]): Promise<Revoked[]> {
+  const revoked = await askBroker(
+    services,
+    "revokeLeftovers",
+    { user: "upkeep", client: "upkeep", role: "admin" },
+    { only },
+  );
+  await services.ledger.commit((tx) => {
+    for (const { connection, user, revocation } of revoked) {
+      if (user === "") continue;
+      const detail = { member: tx.state.emailOf(user), revocation };
+      tx.audit({ type: "system", action: "accounts.revoke", connection, detail });
+    }
+  });
+  return revoked;
+}
+
+/** Whatever removes a credential, be it a member's removal or a card's, leaves its grant to be revoked here. */
+export async function revokeLeftovers(services: Services): Promise<void> {
+  for (let more = true; more; ) {
+    more = await services.turns.take(REVOCATION_TURN, async () => {
+      return (await readLeftovers(services.scope, 1)).length > 0 && (await revokeSome(services)).length > 0;
+    });
+  }
+}

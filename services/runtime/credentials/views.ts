@@ -1,0 +1,72 @@
+import { originOf } from "#access/origin";
+import { credentialFor, missingSecrets, ownRecord, type SecretNeed, secretNeeds, viewKey } from "#access/secrets";
+import type { AccountView, ConnectionSecrets, SecretView } from "#contracts/api/credentials";
+import { CALLBACK_PATH } from "#contracts/credential";
+import type { ConnectionRow, CredentialRow } from "#store/rows";
+import type { Standing } from "#store/tokens";
+import type { MemberContext } from "../context.ts";
+import type { State } from "../ledger/state.ts";
+
+function secretView({ ref, kind, fields, optional }: SecretNeed, row: CredentialRow | undefined): SecretView {
+  const view = (name: string) => ({
+    name,
+    required: fields.includes(name),
+    stored: row?.fields.includes(name) ?? false,
+  });
+  return { ref, kind, fields: [...fields, ...optional].map(view) };
+}
+
+function differing(state: State, { connection, view }: CredentialRow): string[] {
+  if (!view?.differs || Object.keys(view.differs).length === 0) return [];
+  return state.catalogue.of(connection).flatMap((tool) => {
+    const own = view.differs?.[viewKey(tool)];
+    return own === undefined || own === tool.digest ? [] : [tool.name];
+  });
+}
+
+export function accountView(
+  { state, member }: MemberContext,
+  connection: ConnectionRow,
+  standings: Standing[],
+): AccountView {
+  const { name, card } = connection;
+  const stored = state.credentials(name, member.user);
+  const rowOf = (need: SecretNeed) => credentialFor(need, connection, member.user, stored);
+  const needs = secretNeeds(card).filter(({ perUser }) => perUser);
+  const signIn = needs.find((need) => need.signIn);
+  const standing = standings.find(({ version }) => version === (signIn && rowOf(signIn)?.version));
+  const wanted = standing?.wanted.filter((scope) => !standing.scopes.includes(scope)) ?? [];
+  const own = ownRecord(connection, member.user, stored);
+
+  let status: AccountView["state"] = "connected";
+  if (missingSecrets(connection, member.user, stored).some(({ perUser }) => perUser)) status = "not_connected";
+  else if (standing?.ended) status = "expired";
+  else if (wanted.length > 0) status = "more_scope_needed";
+  return {
+    connection: name,
+    displayName: card.config.display_name || name,
+    origin: originOf(connection),
+    state: status,
+    signIn: signIn ? { scopes: standing?.scopes ?? [], wanted } : null,
+    secrets: needs.filter((need) => !need.signIn).map((need) => secretView(need, rowOf(need))),
+    differing: own ? differing(state, own) : [],
+    checkedAt: own?.view ? new Date(own.view.at).toISOString() : null,
+    problem: own?.view?.problem ?? null,
+  };
+}
+
+export function connectionSecrets({ state, env }: MemberContext, connection: ConnectionRow): ConnectionSecrets {
+  const needs = secretNeeds(connection.card);
+  const storedBy = (user: string) => state.credentials(connection.name, user);
+  const accounts = [...state.members.values()].flatMap(({ user, email }) => {
+    const own = ownRecord(connection, user, storedBy(user));
+    return own ? [{ email, reference: user === connection.discovery.user, differing: differing(state, own) }] : [];
+  });
+  return {
+    secrets: needs
+      .filter(({ perUser }) => !perUser)
+      .map((need) => secretView(need, credentialFor(need, connection, "", storedBy("")))),
+    redirectUri: needs.some(({ signIn }) => signIn) ? env.PUBLIC_URL + CALLBACK_PATH : null,
+    accounts: needs.some(({ perUser }) => perUser) ? accounts.sort((a, b) => (a.email < b.email ? -1 : 1)) : null,
+  };
+}
