@@ -8,6 +8,7 @@ import type { Scope } from "./scope.ts";
 export interface ConnectionRecords {
   connection: Row<"connections"> | null;
   credentials: Row<"credentials">[];
+  tokens: Row<"providerTokens">[];
   session: Row<"upstreamSessions"> | null;
 }
 
@@ -39,6 +40,8 @@ const one = (table: TableName, where: string) => `(select ${object(table, "t")} 
 const connectionColumns = (connection: string, user: string) => `
   ${one("connections", `t.name = ${connection}`)} as connection,
   ${one("upstreamSessions", `t.connection = ${connection} and t.user = ${user}`)} as session,
+  (select json_group_array(${object("providerTokens", "t")}) ${from("providerTokens")}
+    and t.connection = ${connection} and t.user in ('', ${user})) as tokens,
   (select json_group_array(${object("credentials", "t")}) ${from("credentials")}
     and t.connection = ${connection} and t.user in ('', ${user})) as credentials`;
 

@@ -4,8 +4,8 @@ import type { Binding } from "#contracts/endpoint";
 import { Refused } from "#contracts/reasons";
 import type { OutboundRequest } from "#drivers/driver";
 import { logFault } from "#log/fault";
-import type { ConnectionRow, CredentialRow } from "#store/rows";
-import type { TokenRow } from "#store/tokens";
+import type { ConnectionRecords } from "#store/dispatch";
+import type { ConnectionRow } from "#store/rows";
 import type { Context } from "../context.ts";
 import { type Challenge, challengeOf } from "./oauth/challenge.ts";
 import { signingKeys, staticFields } from "./providers/keys.ts";
@@ -37,8 +37,7 @@ export interface Resolved {
 async function provide(
   context: Context,
   connection: ConnectionRow,
-  stored: CredentialRow[],
-  held: TokenRow[],
+  { credentials: stored, tokens: held }: ConnectionRecords,
 ): Promise<Map<string, Provided> | Refused> {
   const { card } = connection;
   const bindings = [...Object.values(card.endpoint.headers), ...Object.values(card.endpoint.env)];
@@ -49,7 +48,7 @@ async function provide(
     if (kind === "none" || needs.length === 0 || provided.has(ref)) continue;
     const [row, shared] = needs.map((need) => credentialFor(need, connection, context.claims.user, stored)).reverse();
     if (!row) return new Refused("credential_unusable");
-    const tokens = held.find(({ version }) => version === row.version);
+    const tokens = held.find((each) => each.version === row.version);
     const bound = bindings.some((binding) => binding.source === "credential" && binding.credential === alias);
     const answer = await PROVIDERS[kind]({ context, connection, reference, row, shared, tokens, bound });
     if (answer instanceof Refused) return answer;
@@ -62,11 +61,10 @@ async function provide(
 export async function resolveCredential(
   context: Context,
   connection: ConnectionRow,
-  stored: CredentialRow[],
-  tokens: TokenRow[] = [],
+  records: ConnectionRecords,
 ): Promise<Resolved | Refused> {
   const { endpoint, credentials } = connection.card;
-  const provided = await provide(context, connection, stored, tokens);
+  const provided = await provide(context, connection, records);
   if (provided instanceof Refused) return provided;
   const parts = [...provided.values()];
   const secrets = parts.flatMap((part) => part.secrets);

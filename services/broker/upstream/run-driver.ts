@@ -7,7 +7,7 @@ import { driverFor } from "#drivers/registry";
 import type { ConnectionRecords } from "#store/dispatch";
 import type { ConnectionRow } from "#store/rows";
 import type { Context } from "../context.ts";
-import { resolveCredential } from "../credentials/resolve.ts";
+import { type Resolved, resolveCredential } from "../credentials/resolve.ts";
 import { Gate } from "./gate.ts";
 import { type Session, sessionFor } from "./session.ts";
 
@@ -17,6 +17,7 @@ export interface Run<Answer> {
   answer: Answer;
   gate: Gate;
   session: Session;
+  credential: Resolved;
   secrets: string[];
 }
 
@@ -30,7 +31,7 @@ export async function runDriver<Answer>(
 ): Promise<Run<Answer> | Refused> {
   const driver = driverFor(connection.card.protocol);
   if (!driver) return new Refused("address_refused", `No driver serves ${connection.card.protocol}.`);
-  const resolved = await resolveCredential(context, connection, records.credentials);
+  const resolved = await resolveCredential(context, connection, records);
   if (resolved instanceof Refused) return resolved;
 
   const timeout = new AbortController();
@@ -49,7 +50,7 @@ export async function runDriver<Answer>(
       now: context.now,
       session,
     };
-    return { answer: await work(driver, handed), gate, session, secrets: resolved.secrets };
+    return { answer: await work(driver, handed), gate, session, credential: resolved, secrets: resolved.secrets };
   } finally {
     clearTimeout(timer);
     lease.release();

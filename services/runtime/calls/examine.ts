@@ -13,6 +13,7 @@ import { type Ask, prepareAsk } from "../approvals/request.ts";
 import type { Validators } from "../catalogue/validators.ts";
 import { isListed } from "../catalogue/visible.ts";
 import { actor, type Context } from "../context.ts";
+import { withOwnView } from "../credentials/own-view.ts";
 import { evaluate } from "../integrations/evaluator.ts";
 import type { State } from "../ledger/state.ts";
 import { effectsOf } from "../policy/layers.ts";
@@ -58,7 +59,7 @@ export interface Examined {
 
 /** Everything slow about a decision. It runs outside the audit order, so `admit` checks that it still stands. */
 export async function examine(context: Context, request: RuntimeInput<"agent.call">): Promise<Examined> {
-  const state = await context.ledger.read();
+  const state = await withOwnView(context, (read) => read.catalogue.find(request.scope, request.name)?.connection);
   const { user } = context.caller;
   const member = state.members.get(user);
   const about: Partial<AuditEvent> = { ...actor({ ...context, member }), trace: request.trace };

@@ -14,7 +14,7 @@ import { isSame } from "../same.ts";
 const RETRY_MS = 60_000;
 
 /** A member's view is read again on their first call after each discovery, so an idle account costs nothing. */
-export function ownViewIsDue(state: State, user: string, name: string, now: number = Date.now()): boolean {
+function isDue(state: State, user: string, name: string, now: number): boolean {
   const [member, connection] = [state.members.get(user), state.connections.get(name)];
   const own = connection && ownRecord(connection, user, state.credentials(name, user));
   if (!own || !member || checkConnection(member, connection)) return false;
@@ -84,4 +84,16 @@ export function readOwnView(context: Context, name: string, always = false): Pro
       tx.put("credentials", { ...row, view: { at: tx.now, differs, problem: listing.problem } });
     });
   });
+}
+
+/** The workspace, once the caller's view of the connection that they are about to use is up to date. */
+export async function withOwnView(
+  context: Context,
+  connectionIn: (state: State) => string | undefined,
+): Promise<State> {
+  const state = await context.ledger.read();
+  const name = connectionIn(state);
+  if (name === undefined || !isDue(state, context.caller.user, name, context.now())) return state;
+  await readOwnView(context, name);
+  return context.ledger.read();
 }

@@ -15,7 +15,6 @@ export interface Stored {
   row: CredentialRow;
   /** The workspace's, where the caller has one of their own besides. */
   shared: CredentialRow | undefined;
-  /** The row's tokens, if they were read with it. */
   tokens: TokenRow | undefined;
   /** Whether a header or variable of the card reads it. */
   bound: boolean;

@@ -1,6 +1,6 @@
 import * as oauth from "oauth4webapi";
 import { Refused } from "#contracts/reasons";
-import { openTokens, readTokens, saveWanted, type TokenRow, updateTokens } from "#store/tokens";
+import { openTokens, saveWanted, type TokenRow, updateTokens } from "#store/tokens";
 import { unionOf } from "../oauth/challenge.ts";
 import { authenticationOf, storedClient } from "../oauth/client.ts";
 import { EXCHANGERS } from "../oauth/exchangers.ts";
@@ -72,8 +72,7 @@ function refresh({ context, shared }: Stored): Renew {
   };
 }
 
-export const ownAccount: Provider = async (stored) =>
-  bearer(stored, stored.tokens ?? (await readTokens(stored.context.scope, stored.row)), refresh(stored));
+export const ownAccount: Provider = (stored) => bearer(stored, stored.tokens, refresh(stored));
 
 export const clientCredentials: Provider = async (stored) => {
   const { context, reference, row, tokens } = stored;
