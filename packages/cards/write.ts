@@ -24,7 +24,7 @@ const CARD_DEFAULTS = {
     bridge: null,
   },
   credentials: {},
-  config: { display_name: "", description: "", tools: null },
+  config: { display_name: "", description: "", tools: null, sampling: false },
   enabled: true,
   teams: null,
   reviews: {},

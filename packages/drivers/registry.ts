@@ -1,8 +1,7 @@
 import type { Driver } from "./driver.ts";
-import { mcpDriver } from "./mcp/driver.ts";
-import { sandboxDriver } from "./sandbox/driver.ts";
+import * as protocols from "./protocols.ts";
 
-const DRIVERS: readonly Driver[] = [mcpDriver, sandboxDriver];
+const DRIVERS: readonly Driver[] = Object.values(protocols);
 
 export const PROTOCOLS: readonly string[] = DRIVERS.map((driver) => driver.protocol);
 

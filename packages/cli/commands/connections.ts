@@ -8,9 +8,13 @@ import { appliedLines, discoveryLines } from "../views.ts";
 export function addConnectionCommands(program: Command, { api, show, showDocument }: Context): void {
   program
     .command("connect <name> <url>")
-    .description("Add an MCP server and discover its tools")
-    .action(async (name: string, url: string) => {
-      const report = await api("connections.create", { name, url });
+    .description("Add an MCP server, an agent or an API, and discover its tools")
+    .option("--protocol <name>", "such as a2a for an agent, or openapi for the URL of a document", "mcp")
+    .option("--api-url <url>", "where calls go, in place of the address in the document or agent card")
+    .option("--tools <names...>", "offer only these tools, skills or operations")
+    .action(async (name: string, url: string, options: { protocol: string; apiUrl?: string; tools?: string[] }) => {
+      const { protocol, apiUrl, tools } = options;
+      const report = await api("connections.create", { name, url, protocol, apiUrl, tools });
       show(report, [`Added ${name}.`, ...discoveryLines(report)]);
       if (report.problem) process.exitCode = 1;
     });

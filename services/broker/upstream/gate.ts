@@ -1,7 +1,7 @@
-import { originOf } from "#access/origin";
+import { addressProblem, isUnder, originOf } from "#access/origin";
 import type { Lease } from "#budget/budget";
 import { type Reason, Refused } from "#contracts/reasons";
-import { type Driver, NotSentError, type OutboundRequest } from "#drivers/driver";
+import { type Driver, type Listing, NotSentError, type OutboundRequest } from "#drivers/driver";
 import { EgressFailure, EgressRefusal } from "#outbound/fetch";
 import type { ConnectionRow } from "#store/rows";
 import { carry } from "../carriers/carry.ts";
@@ -11,6 +11,7 @@ import type { Resolved } from "../credentials/resolve.ts";
 const EGRESS_REASONS: Record<string, Reason> = {
   deadline: "timeout",
   bridge_away: "bridge_away",
+  unreachable: "unreachable",
   envelope: "internal_error",
 };
 
@@ -43,8 +44,12 @@ export class Gate {
   }
 
   readonly fetch = async (request: OutboundRequest): Promise<Response> => {
-    const { driver, credential } = this.#options;
-    if (!driver.isInvocation(request)) return this.#send(await credential.authorise(request));
+    const { driver, connection, credential, definition } = this.#options;
+    if (driver.addressOf && definition === undefined) return this.#fetchDocument(request);
+    const address = definition === undefined ? undefined : driver.addressOf?.(definition);
+    if (address !== undefined) this.#confine(request, address);
+    const origin = address === undefined ? originOf(connection) : new URL(address).origin;
+    if (!driver.isInvocation(request)) return this.#send(await credential.authorise(request), origin);
     if (this.#attempted) throw new NotSentError("A call makes one attempt");
     this.#attempted = true;
     const authorised = await credential.authorise(request);
@@ -52,25 +57,56 @@ export class Gate {
     if (!(await this.#options.claim().catch(() => false))) throw this.#stop(new Refused("claim_lost"));
     this.sent = true;
     try {
-      return await this.#send(authorised);
+      return await this.#send(authorised, origin);
     } catch (error) {
       if (error instanceof NotSentError) this.sent = false;
       throw error;
     }
   };
 
+  /** A listing, with each capability whose address could never be called moved to the skipped ones. */
+  vet(listing: Listing): Listing {
+    const { driver, connection } = this.#options;
+    const skipped = [...listing.skipped];
+    const capabilities = listing.capabilities.filter(({ kind, name, definition }) => {
+      const reason = driver.addressOf && addressProblem(connection, driver.addressOf(definition));
+      if (reason) skipped.push({ kind, name, reason });
+      return !reason;
+    });
+    return { ...listing, capabilities, skipped };
+  }
+
+  /** The host of a document gets the credential only if the card names it as the API's own. */
+  async #fetchDocument(request: OutboundRequest): Promise<Response> {
+    const { connection, credential } = this.#options;
+    const { url, api_url } = connection.card.endpoint;
+    const { origin } = new URL(url ?? connection.url);
+    if (request.method !== "GET" || !isUnder(origin, request.url)) {
+      throw this.#stop(new Refused("address_refused", "A discovery only reads documents from the card's own host."));
+    }
+    if (api_url && isUnder(origin, api_url)) return this.#send(await credential.authorise(request), origin);
+    return this.#send(request, origin, { anonymous: true });
+  }
+
+  /** The card may have changed since the review, so the reviewed address is judged again. */
+  #confine(request: OutboundRequest, address: string): void {
+    const outside = isUnder(address, request.url) ? null : "The request is not for the reviewed address.";
+    const problem = addressProblem(this.#options.connection, address) ?? outside;
+    if (problem) throw this.#stop(new Refused("address_refused", problem));
+  }
+
   #stop(refusal: Refused): NotSentError {
     this.refusal = refusal;
     return new NotSentError(refusal.detail ?? refusal.reason);
   }
 
-  async #send(request: OutboundRequest): Promise<Response> {
+  async #send(request: OutboundRequest, origin: string, { anonymous = false } = {}): Promise<Response> {
     const { driver, connection, credential, deadline, signal } = this.#options;
     if (driver.serve) return driver.serve(request);
     try {
-      const terms = { origin: originOf(connection), env: credential.env, deadline, signal };
+      const terms = { origin, env: credential.env, deadline, signal };
       const response = await carry(this.#context, connection, request, terms);
-      await credential.observe(response);
+      if (!anonymous) await credential.observe(response);
       return this.#metered(response);
     } catch (error) {
       if (!(error instanceof EgressRefusal)) throw error;
