@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { exportLine, GENESIS, nextLink } from "#audit/chain";
+import { signCheckpoint } from "#audit/checkpoint";
 import { home, json, postern, start, text, write } from "./command.ts";
 
 test.concurrent.each([
@@ -44,10 +45,12 @@ describe.concurrent("audit verify", () => {
     head = link;
     return exportLine(link);
   });
+  head = nextLink(head, "workspace", 0, signCheckpoint("A".repeat(43), "workspace", head, 0));
+  lines.push(exportLine(head));
 
   test("accepts CRLF and a byte-order mark", async () => {
     const file = write("windows.jsonl", `\uFEFF${lines.join("\r\n")}\r\n`);
-    expect(await json(`audit verify ${file}`)).toEqual({ intact: true, rows: 3, head: head.hash });
+    expect(await json(`audit verify ${file}`)).toMatchObject({ intact: true, rows: 4, head: head.hash });
   });
 
   test("names the first bad row", async () => {

@@ -38,11 +38,11 @@ export interface TestMesh extends Mesh {
 }
 
 /** The whole mesh on a free port, in a folder that `stop` removes. */
-export async function startTestMesh({ adjust }: Pick<MeshOptions, "adjust"> = {}): Promise<TestMesh> {
+export async function startTestMesh(options: Omit<MeshOptions, "port" | "dataDir" | "onLog"> = {}): Promise<TestMesh> {
   const dataDir = await mkdtemp(join(tmpdir(), "postern-"));
   const removeData = () => rm(dataDir, { recursive: true, force: true });
   const logs: string[] = [];
-  const start = (port: number) => startMesh({ port, dataDir, adjust, onLog: (line) => logs.push(line) });
+  const start = (port: number) => startMesh({ ...options, port, dataDir, onLog: (line) => logs.push(line) });
   let mesh = await start(0).catch(async (error) => {
     await removeData();
     throw error;

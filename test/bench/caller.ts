@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
+
+const agent = new Agent({ keepAlive: true });
+const VERSION = "2025-11-25";
+let sent = 0;
+
+/** The least that an MCP client can be, so that the load generator leaves the cores to what is measured. */
+export class Caller {
+  readonly #url: URL;
+  readonly #headers: Record<string, string>;
+
+  constructor(url: string, token?: string) {
+    this.#url = new URL(url);
+    this.#headers = {
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
+  }
+
+  async open(): Promise<this> {
+    const clientInfo = { name: "bench", version: "1.0.0" };
+    await this.ask("initialize", { protocolVersion: VERSION, capabilities: {}, clientInfo });
+    this.#headers["mcp-protocol-version"] = VERSION;
+    await this.#post({ method: "notifications/initialized" });
+    return this;
+  }
+
+  async ask(method: string, params: object) {
+    const body = await this.#post({ id: ++sent, method, params });
+    const start = body.startsWith("event:") || body.includes("\ndata: ") ? body.indexOf("data: {") + 6 : 0;
+    const { result } = JSON.parse(body.slice(start));
+    assert(result && !result.isError, body.slice(0, 1000));
+    return result;
+  }
+
+  /** Each call has an id of its own, which the reply must start with. */
+  async call(name: string, amount = 1): Promise<string> {
+    const id = `item-${++sent};`;
+    const { content } = await this.ask("tools/call", { name, arguments: { id, amount } });
+    assert(content[0].text.startsWith(id));
+    return content[0].text;
+  }
+
+  async #post(message: object): Promise<string> {
+    const sending = request(this.#url, { method: "POST", headers: this.#headers, agent });
+    const [response] = await once(sending.end(JSON.stringify({ jsonrpc: "2.0", ...message })), "response");
+    const session = response.headers["mcp-session-id"];
+    if (session) this.#headers["mcp-session-id"] = session;
+    return text(response);
+  }
+}

@@ -1,0 +1,161 @@
+// `npm run bench [-- PART...]`. docs/performance.md has the method.
+import assert from "node:assert/strict";
+import { cpus } from "node:os";
+import { freePort } from "#cli/launcher/claim";
+import { note, print, table } from "#cli/output";
+import { startTestMesh } from "../support/mesh.ts";
+import { Caller } from "./caller.ts";
+import { measureDecisions } from "./decisions.ts";
+import { liveMegabytes, SERVICES } from "./inspector.ts";
+import { interleave, latencies, load, milliseconds, perSecond } from "./measure.ts";
+import { countRoundTrips } from "./round-trips.ts";
+import { measureHostileSchemas } from "./schemas.ts";
+import { addRows, addTools, startServer, workspaceOf } from "./workspace.ts";
+
+const CALLERS = 64;
+const MIB = 2 ** 20;
+
+const figure = (value) => (typeof value === "number" ? String(Number(value.toPrecision(3))) : value);
+
+function report(title: string, headings: string[], rows: unknown[][]): void {
+  const columns = Object.fromEntries(headings.map((heading, at) => [heading, (row) => figure(row[at])]));
+  print(["", title, ...table(rows, columns)]);
+}
+
+async function withMesh(work, options = {}): Promise<void> {
+  const mesh = await startTestMesh(options);
+  await work(mesh).finally(() => mesh.stop());
+}
+
+const PARTS: Record<string, (upstream: string) => Promise<void> | void> = {
+  calls: (upstream) =>
+    withMesh(async (mesh) => {
+      const open = (url) => Promise.all(Array.from({ length: CALLERS }, () => new Caller(url).open()));
+      const [direct, proxy] = [await open(upstream), await open(await startServer(upstream))];
+      const { callers } = await workspaceOf(mesh, upstream, CALLERS);
+      const paths = {
+        Direct: [direct, "get_item"],
+        "Pass-through proxy": [proxy, "get_item"],
+        "Postern, reads": [callers, "get_item"],
+        "Postern, writes": [callers, "put_item"],
+      };
+      const each = (make) => Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, make(...path)]));
+      const rate = await interleave(
+        each((who, tool) => perSecond(who, tool, 1280)),
+        { rounds: 5, warmUps: 3 },
+      );
+      const latency = await latencies(
+        each(
+          ([first], tool) =>
+            () =>
+              first.call(tool),
+        ),
+      );
+      const names = Object.keys(paths);
+      const rows = names.map((name) => [name, latency[name], rate[name]]);
+      report("Calls", ["path", "median ms, 1 caller", `calls/s, ${CALLERS} callers`], rows);
+
+      const [, plain, reads, writes] = names;
+      const overlap = await milliseconds(() => Promise.all(callers.map((caller) => caller.call("get_slowly", 1000))));
+      report(
+        "Against the targets",
+        ["measure", "result", "target"],
+        [
+          ["Reads per second, over the proxy's", rate[reads] / rate[plain], "at least 0.5"],
+          ["Writes per second, over reads", rate[writes] / rate[reads], "at least 0.7"],
+          ["Median latency, over the proxy's", latency[reads] / latency[plain], "at most 6"],
+          [`Seconds for ${CALLERS} calls at once that each take 1 s`, overlap / 1000, "about 1"],
+        ],
+      );
+
+      const sizes = [0.5, 1, 2.5, 5];
+      const fetching = (size) => async () =>
+        assert((await callers[0].call("get_bytes", size * MIB)).length > size * MIB - 99);
+      const took = await latencies(Object.fromEntries(sizes.map((size) => [size, fetching(size)])), 9);
+      report(
+        "Large results",
+        ["MiB", "ms", "ms per MiB"],
+        sizes.map((size) => [size, took[size], took[size] / size]),
+      );
+    }),
+
+  async queries(upstream) {
+    const { read, write, reads, writes } = await countRoundTrips(upstream);
+    report(
+      "D1 round trips per call",
+      ["call", "alone", `${CALLERS} callers`, "targets"],
+      [
+        ["Read", read, reads, "4, and under 2.5"],
+        ["Write", write, writes, "5, and under 3.5"],
+      ],
+    );
+  },
+
+  policy() {
+    report("One decision", ["policy", "microseconds"], measureDecisions().map(Object.values));
+    const schemas = measureHostileSchemas().map(({ label, milliseconds, answer }) => [
+      label,
+      milliseconds,
+      answer.slice(0, 60),
+    ]);
+    report("Hostile schemas", ["schema", "ms", "answer"], schemas);
+  },
+
+  scale: (upstream) =>
+    withMesh(async (mesh) => {
+      const [empty, full] = [await workspaceOf(mesh, upstream, 1), await workspaceOf(mesh, upstream, 1)];
+      await addTools(full, upstream);
+      await full.callers[0].call("get_item");
+      await addRows(mesh, full.workspace, 998, 1_000_000);
+      // The empty workspace is in the same database, so it is measured in a mesh of its own too.
+      await withMesh(async (other) => {
+        const { callers } = await workspaceOf(other, upstream, 1);
+        let cursor: string | undefined;
+        const search = { name: "postern_list_tools", arguments: { query: "archive a refund" } };
+        const took = await latencies({
+          "A call in an empty workspace": () => callers[0].call("get_item"),
+          "A call in an empty workspace that shares the database": () => empty.callers[0].call("get_item"),
+          "A call in the full workspace": () => full.callers[0].call("get_item"),
+          "A page of tools/list": async () => {
+            const page = await full.personal.ask("tools/list", { cursor });
+            assert(page.tools.length > 0);
+            cursor = page.nextCursor;
+          },
+          "A search": async () =>
+            assert.match(JSON.stringify(await full.personal.ask("tools/call", search)), /Archive a refund/),
+        });
+        const [base] = Object.values(took);
+        const rows = Object.entries(took).map(([name, ms]) => [name, ms, ms / base]);
+        report("With 10,000 tools, 1,000 members and 1,000,000 audit rows", ["request", "median ms", "ratio"], rows);
+      });
+    }),
+
+  async memory(upstream) {
+    const inspectorPort = await freePort(0);
+    const measure = async (mesh) => {
+      const full = await workspaceOf(mesh, upstream, CALLERS);
+      await addTools(full, upstream);
+      await full.personal.ask("tools/call", { name: "postern_list_tools", arguments: { query: "refund" } });
+      const rows = [];
+      for (let calls = 20_000; calls <= 120_000; calls += 20_000) {
+        await load(full.callers, "get_item", 16_000);
+        await load(full.callers, "put_item", 4000);
+        const row = [calls];
+        for (const service of SERVICES) row.push(await liveMegabytes(inspectorPort, service));
+        rows.push(row);
+      }
+      report("Live megabytes in each isolate, with 10,000 tools", ["calls", ...SERVICES], rows);
+    };
+    await withMesh(measure, { inspectorPort });
+  },
+};
+
+const asked = process.argv.length > 2 ? process.argv.slice(2) : ["calls", "queries", "policy"];
+if (!asked.every((part) => Object.hasOwn(PARTS, part))) {
+  note(`The parts are ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(2);
+}
+print(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);
+const upstream = await startServer();
+for (const part of asked) await PARTS[part](upstream);
+process.exit(0);
