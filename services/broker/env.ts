@@ -2,8 +2,6 @@
 export interface Env {
   EGRESS: Fetcher;
   PUBLIC_URL: string;
-  /** Set by the local launcher alone. */
-  ALLOW_LOOPBACK?: string;
   RUNTIME_TO_BROKER_KEY: string;
   BROKER_TO_EGRESS_KEY: string;
   BROKER_PRIVATE_KEY: string;

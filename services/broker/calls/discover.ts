@@ -34,11 +34,12 @@ export async function listOnce(
   );
   if (run instanceof Refused) return { listing: failed(explainRefusal(run)), challenge };
   if (run.gate.refusal) return { listing: failed(explainRefusal(run.gate.refusal)), challenge };
-  const { capabilities, skipped, problem } = run.answer;
+  const vetted = run.gate.vet(run.answer);
+  const { capabilities, skipped, problem } = vetted;
   const texts = [...capabilities.map(({ definition }) => definition), ...skipped.flatMap(Object.values), problem];
   const leaks = containsSecret(texts.join("\n"), run.secrets);
   return {
-    listing: leaks ? failed("The server's list of tools contains the connection's credential.") : run.answer,
+    listing: leaks ? failed("The server's list of tools contains the connection's credential.") : vetted,
     challenge,
   };
 }

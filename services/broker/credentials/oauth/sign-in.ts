@@ -52,9 +52,10 @@ async function pinnedClient(context: Context, row: CredentialRow, server: Server
   throw new ProviderError("credential_unusable", `The stored client was used at ${hosts}.`);
 }
 
-function authorisationUrl({ env }: Context, server: Server, namedByCard: boolean): URL {
+function authorisationUrl(server: Server, namedByCard: boolean): URL {
   const address = server.authorization_endpoint ?? "";
-  const problem = checkUrl(address, { allowLoopback: env.ALLOW_LOOPBACK === "true" });
+  // Only the browser goes there, and any sign-in page could send it on to loopback.
+  const problem = checkUrl(address, { allowLoopback: true });
   if (problem) throw new ProviderError("address_refused", `The provider's sign-in page: ${problem.message}`);
   if (server.code_challenge_methods_supported?.includes("S256") ?? namedByCard) return new URL(address);
   throw new ProviderError(
@@ -73,7 +74,7 @@ export async function beginSignIn(context: Context, request: ConnectionRequest):
 
   const challenge = reference.token_url ? null : await probe(context, connection);
   const { server, resource, scopes: suggested } = await findAuthority(context, connection, reference, challenge);
-  const url = authorisationUrl(context, server, Boolean(reference.issuer ?? reference.token_url));
+  const url = authorisationUrl(server, Boolean(reference.issuer ?? reference.token_url));
 
   const [stored, account] = [clientNeed, need].map((each) => credentialFor(each, connection, user, credentials));
   const held = account && (await readTokens(scope, account));
