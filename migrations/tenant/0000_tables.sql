@@ -280,9 +280,11 @@ CREATE TABLE `workspaces` (
 --> statement-breakpoint
 -- INSERT OR REPLACE fires neither of the last two triggers, so this one is what stops it.
 CREATE TRIGGER `audit_only_next` BEFORE INSERT ON `audit`
-WHEN NEW.seq IS NOT coalesce((SELECT max(seq) FROM audit WHERE workspace = NEW.workspace), 0) + 1
+WHEN NEW.seq IS NOT coalesce((SELECT max(seq) FROM audit WHERE workspace = NEW.workspace),
+		(SELECT after_seq FROM arrivals WHERE workspace = NEW.workspace), 0) + 1
 	OR NEW.prev IS NOT coalesce(
 		(SELECT hash FROM audit WHERE workspace = NEW.workspace AND seq = NEW.seq - 1),
+		(SELECT after_hash FROM arrivals WHERE workspace = NEW.workspace),
 		'0000000000000000000000000000000000000000000000000000000000000000')
 BEGIN
 	SELECT RAISE(ABORT, 'The audit takes only the next row of its chain');

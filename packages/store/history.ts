@@ -3,34 +3,41 @@ import type { Head, Link } from "#audit/chain";
 import type { ApprovalRow, ExecutionRow, Row } from "./rows.ts";
 import { approvals, audit, captures, executions, policyVersions } from "./schema.ts";
 import { type Scope, within } from "./scope.ts";
+import { readAcross } from "./segments.ts";
 
 /** Which of these links are in the chain. This is how the object learns the fate of an unanswered batch. */
 export async function findCommitted(scope: Scope, links: Head[]): Promise<Set<string>> {
   const wanted = sql`(select value from json_each(${JSON.stringify(links.map(({ seq }) => seq))}))`;
-  const rows = await scope.db
-    .select({ hash: audit.hash })
-    .from(audit)
-    .where(within(scope, audit, inArray(audit.seq, wanted)));
+  const rows = await readAcross(scope, "newest", links.length, (part) =>
+    part.db
+      .select({ hash: audit.hash })
+      .from(audit)
+      .where(within(part, audit, inArray(audit.seq, wanted))),
+  );
   return new Set(rows.map(({ hash }) => hash));
 }
 
 export function readAuditAfter(scope: Scope, seq: number, limit: number): Promise<Link[]> {
-  return scope.db
-    .select()
-    .from(audit)
-    .where(within(scope, audit, gt(audit.seq, seq)))
-    .orderBy(audit.seq)
-    .limit(limit);
+  return readAcross(scope, "oldest", limit, (part, rows) =>
+    part.db
+      .select()
+      .from(audit)
+      .where(within(part, audit, gt(audit.seq, seq)))
+      .orderBy(audit.seq)
+      .limit(rows),
+  );
 }
 
 /** The newest decisions after `seq` that got as far as policy. */
 export function readPolicyDecisions(scope: Scope, seq: number, limit: number): Promise<Link[]> {
-  return scope.db
-    .select()
-    .from(audit)
-    .where(within(scope, audit, gt(audit.seq, seq), isNotNull(sql`${audit.entry} ->> 'effects'`)))
-    .orderBy(desc(audit.seq))
-    .limit(limit);
+  return readAcross(scope, "newest", limit, (part, rows) =>
+    part.db
+      .select()
+      .from(audit)
+      .where(within(part, audit, gt(audit.seq, seq), isNotNull(sql`${audit.entry} ->> 'effects'`)))
+      .orderBy(desc(audit.seq))
+      .limit(rows),
+  );
 }
 
 export function readCaptures(scope: Scope, execution: string): Promise<Row<"captures">[]> {

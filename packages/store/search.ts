@@ -1,6 +1,7 @@
 import type { Link } from "#audit/chain";
 import type { AuditFilter } from "#contracts/api/audit";
 import type { Scope } from "./scope.ts";
+import { readAcross } from "./segments.ts";
 
 // An index on each field would be written on every call. Instead a trigger sums up each block of rows once it is
 // full, and a search reads only the blocks that hold all its terms, and the last block, which is still filling.
@@ -87,7 +88,12 @@ async function* candidates(scope: Scope, conditions: Condition[], range: Require
   if (order === "asc") yield filling;
 }
 
-export async function searchAudit(scope: Scope, search: Search, page: Page): Promise<Link[]> {
+export function searchAudit(scope: Scope, search: Search, page: Page): Promise<Link[]> {
+  const first = page.order === "asc" ? "oldest" : "newest";
+  return readAcross(scope, first, page.limit, (part, limit) => searchOne(part, search, { ...page, limit }));
+}
+
+async function searchOne(scope: Scope, search: Search, page: Page): Promise<Link[]> {
   const { order, limit, after = 0, before = Number.MAX_SAFE_INTEGER } = page;
   const { ofBlock, ofRow } = conditionsOf(search);
   const read = (rows: number, ...conditions: Condition[]) =>

@@ -6,10 +6,16 @@ export function tap(service, env) {
     const answer = await env.TAP.fetch("http://tap/", { method: "POST", body: JSON.stringify(step) });
     if ((await answer.text()) === "fail") throw new Error("A test failed this step");
   };
-  const around = async (binding, method, detail, act) => {
-    const step = { id: crypto.randomUUID(), at: `${service}.${binding}`, method, detail };
+  const around = async (binding, method, detail, act, queries = []) => {
+    const step = { id: crypto.randomUUID(), at: `${service}.${binding}`, method, detail, queries };
     await report({ ...step, phase: "before" });
-    const answer = await act();
+    let answer;
+    try {
+      answer = await act();
+    } catch (error) {
+      await report({ ...step, phase: "threw" });
+      throw error;
+    }
     await report({ ...step, phase: "after" });
     return answer;
   };
@@ -18,16 +24,21 @@ export function tap(service, env) {
     const detail = [sql, ...values].join(" ");
     const methods = ["first", "all", "raw", "run"].map((method) => [
       method,
-      (...args) => around(binding, method, detail, () => real[method](...args)),
+      (...args) => around(binding, method, detail, () => real[method](...args), [sql]),
     ]);
     const bind = (...bound) => statement(binding, real.bind(...bound), sql, bound);
-    return { real, detail, bind, ...Object.fromEntries(methods) };
+    return { real, sql, detail, bind, ...Object.fromEntries(methods) };
   };
   const database = (binding, real) => ({
+    exec: (sql) => real.exec(sql),
     prepare: (sql) => statement(binding, real.prepare(sql), sql),
     batch: (list) =>
-      around(binding, "batch", list.map(({ detail }) => detail).join("\n"), () =>
-        real.batch(list.map((one) => one.real)),
+      around(
+        binding,
+        "batch",
+        list.map(({ detail }) => detail).join("\n"),
+        () => real.batch(list.map((one) => one.real)),
+        list.map(({ sql }) => sql),
       ),
   });
   const remote = (binding, real) =>
@@ -43,7 +54,7 @@ export function tap(service, env) {
 
   const tapped = { ...env };
   for (const [binding, real] of Object.entries(env)) {
-    if (binding.startsWith("TENANT")) tapped[binding] = database(binding, real);
+    if (binding.startsWith("TENANT") || binding === "DIRECTORY") tapped[binding] = database(binding, real);
     if (["BROKER", "EGRESS", "IDENTITY"].includes(binding)) tapped[binding] = remote(binding, real);
     if (binding === "WORKSPACES" && service === "gateway") {
       tapped[binding] = { getByName: (name) => remote(binding, real.getByName(name)) };

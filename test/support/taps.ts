@@ -10,7 +10,9 @@ export interface Step {
   method: string;
   /** A query with its values, or a call's arguments as JSON. */
   detail: string;
-  phase: "before" | "after";
+  /** The SQL alone, for a call to D1. */
+  queries: string[];
+  phase: "before" | "after" | "threw";
 }
 
 const TAP = readFileSync(new URL("./tap-worker.js", import.meta.url), "utf8");
@@ -21,6 +23,7 @@ const subclass = (service: string, base: string) =>
 const ENTRIES = {
   gateway: `export default { fetch: (request, env, ctx) => real.default.fetch(request, tap("gateway", env), ctx) };`,
   runtime: `export default real.default; export class Workspace ${subclass("runtime", "real.Workspace")}`,
+  identity: `export default class ${subclass("identity", "real.default")}`,
   broker: `export default class ${subclass("broker", "real.default")}`,
 };
 
@@ -28,9 +31,15 @@ const ENTRIES = {
 export class Taps {
   readonly clock = new Clock();
   #listeners = new Set<(step: Step) => unknown>();
+  readonly #services: string[];
+
+  constructor(services = ["gateway", "runtime", "broker"]) {
+    this.#services = services;
+  }
 
   adjust = (workers) => {
-    for (const [service, exports] of Object.entries(ENTRIES)) {
+    for (const service of this.#services) {
+      const exports = ENTRIES[service];
       const worker = workers.find(({ name }) => name === `postern-${service}`);
       const real = `"./${basename(worker.modules[0].path)}"`;
       const entry = `import { tap } from "./tap.js"; import * as real from ${real}; export * from ${real}; ${exports}`;

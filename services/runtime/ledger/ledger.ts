@@ -90,6 +90,11 @@ export class Ledger {
     return promise.finally(() => this.#waiting--);
   }
 
+  /** Drops the state in memory, for when the database was changed under it by a move or a restore. */
+  forget(): void {
+    this.#state = undefined;
+  }
+
   #enqueue(job: Job): void {
     this.#queue.push(job);
     if (!this.#draining) void this.#drain();

@@ -7,6 +7,7 @@ import { feedSiem } from "../audit/siem.ts";
 import { closeOverdue } from "../calls/close.ts";
 import { discoverDue, nextDiscoveryAt } from "../catalogue/schedule.ts";
 import type { Services } from "../context.ts";
+import { revokeLeftovers } from "../credentials/revoke.ts";
 import type { Transaction } from "../ledger/transaction.ts";
 import { deliverDue } from "../notifications/deliver.ts";
 
@@ -43,5 +44,6 @@ export async function onAlarm(services: Services): Promise<void> {
   background("siem", feedSiem(services));
   background("discovery", discoverDue(services));
   if (now() - (prunedAt.get(services) ?? 0) < PRUNE_EVERY_MS) return;
+  background("revocation", revokeLeftovers(services));
   if (!(await prune(services.scope, now())).more) prunedAt.set(services, now());
 }
