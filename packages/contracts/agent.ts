@@ -1,3 +1,4 @@
+import type { Answer, Question, QuestionKind, Report, Wants } from "#drivers/live";
 import type { CallRequest } from "./call.ts";
 
 /** The connection of a connection URL, or null on a personal URL. It bounds everything that an agent asks. */
@@ -5,8 +6,44 @@ interface Scoped {
   scope: string | null;
 }
 
+/** What an MCP client can add to a call. */
+export interface CallTerms {
+  /** A tool, unless this says otherwise. A resource is named by its URI, which may come from a template. */
+  family?: "resource" | "template" | "prompt" | undefined;
+  /** Asks for suggestions for this argument of a prompt or a template. */
+  completing?: string | undefined;
+  wants?: Wants | undefined;
+  /** Continues the execution that gave this state. */
+  state?: string | undefined;
+  answers?: Record<string, Answer> | undefined;
+  /** The client was asked, and gave no answer. */
+  unanswered?: boolean | undefined;
+}
+
+export interface AgentCall extends Scoped, CallRequest, CallTerms {
+  trace: string;
+  /** What the client would cancel it by. */
+  request?: string | null;
+}
+
+/** Where the reports of a call go, while it runs. */
+export type Listener = (report: Report) => Promise<void>;
+
+/** An execution has stopped for answers, which come back with `state` before `expiresAt`. */
+export interface InputNeeded {
+  questions: Record<string, Question>;
+  state: string;
+  expiresAt: number;
+}
+
+/** Each changes when that list does, for one caller at one URL. */
+export type ListDigests = Record<"tools" | "resources" | "prompts", string>;
+
 export interface CallReply {
-  /** The MCP result, as JSON text. */
+  input?: InputNeeded;
+  /** What the upstream wanted to ask, and the client had not declared. */
+  lacks?: QuestionKind[] | undefined;
+  /** The MCP result, as JSON text. Unless it is `completed`, it has the shape of a tool's whatever was called. */
   result: string;
   /** A completed write, whose duplicate window shortens once the gateway reports its result delivered. */
   awaitsDelivery: string | null;
@@ -28,7 +65,13 @@ export interface AgentMessages {
     { tools: object[]; nextCursor?: string },
   ];
   "agent.describe": [Scoped & { names: string[] }, { tools: object[]; unavailable: object[] }];
-  "agent.call": [Scoped & CallRequest & { trace: string }, CallReply];
+  "agent.call": [AgentCall, CallReply];
+  "agent.content": [
+    Scoped & { family: NonNullable<CallTerms["family"]>; cursor?: string | undefined },
+    { items: object[]; nextCursor?: string },
+  ];
+  /** With `seen`, waits a few minutes for a list to differ from it. */
+  "agent.watch": [Scoped & { seen?: ListDigests }, ListDigests];
   /** `request` is the client's own id for the call, as JSON text. */
   "agent.delivered": [{ execution: string; request: string | null }, null];
   "agent.cancelled": [{ request: string }, null];

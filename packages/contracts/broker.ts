@@ -1,4 +1,5 @@
 import type { DriverReply, Listing } from "#drivers/driver";
+import type { Leg, PermissionRequest, Question, Report, Wants } from "#drivers/live";
 import { sha256Hex } from "#sealing/hash";
 import type { CustodyService } from "./custody.ts";
 import type { WorkspaceRef } from "./identity.ts";
@@ -7,7 +8,7 @@ import type { Access } from "./review.ts";
 
 /** What the runtime asks of the broker. Each body is the JSON text that its envelope binds. */
 export interface BrokerService extends CustodyService {
-  dispatch(envelope: string, body: string): Promise<DispatchReply>;
+  dispatch(envelope: string, body: string, line?: Line): Promise<DispatchReply>;
   discover(envelope: string, body: string): Promise<Listing>;
 }
 
@@ -22,10 +23,29 @@ export interface DispatchRequest {
   salt: string;
   /** JSON text. */
   arguments: string;
+  completing?: string | undefined;
+  leg?: Leg | undefined;
+  wants?: Wants | undefined;
 }
 
-export function intentOf(request: Pick<DispatchRequest, "salt" | "session" | "channel" | "arguments">): string {
-  return sha256Hex(JSON.stringify([request.salt, request.session, request.channel]) + request.arguments);
+export type LineMessage =
+  | { kind: "report"; report: Report }
+  /** Answered with JSON text, or null. */
+  | { kind: "ask"; question: Question }
+  | { kind: "permit"; request: PermissionRequest }
+  /** In the place of a message that held the credential. */
+  | { kind: "withheld" }
+  /** Answered with true when the caller cancels, and false when the dispatch is over. */
+  | { kind: "until_cancelled" };
+
+/** The broker's way back to the runtime. It comes with one signed dispatch, and ends with it. */
+export type Line = (message: LineMessage) => Promise<string | boolean | null>;
+
+/** What the broker must present for an intent to match. */
+export type Sealed = Pick<DispatchRequest, "salt" | "session" | "channel" | "arguments" | "completing" | "leg">;
+
+export function intentOf({ salt, session, channel, completing, leg, arguments: text }: Sealed): string {
+  return sha256Hex(JSON.stringify([salt, session, channel, completing, leg]) + text);
 }
 
 export type DispatchReply =

@@ -1,4 +1,4 @@
-import type { AgentMessages } from "./agent.ts";
+import type { AgentMessages, Listener } from "./agent.ts";
 import type { AuditMessages } from "./api/audit.ts";
 import type { BridgeMessages } from "./api/bridges.ts";
 import type { CapabilityMessages } from "./api/capabilities.ts";
@@ -38,5 +38,10 @@ export interface RuntimeRequest {
 
 /** The workspace object. `body` is a `RuntimeRequest` as JSON text, and so is the answer's `json`. */
 export interface RuntimeService {
-  handle(envelope: string, operation: RuntimeOperation, body: string): Promise<{ json: string } | { refusal: Refusal }>;
+  handle(
+    envelope: string,
+    operation: RuntimeOperation,
+    body: string,
+    listener?: Listener,
+  ): Promise<{ json: string } | { refusal: Refusal }>;
 }

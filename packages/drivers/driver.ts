@@ -1,5 +1,5 @@
 import type { Card } from "#contracts/card";
-import type { Leg, Live, Question } from "./live.ts";
+import type { Leg, Live, Question, QuestionKind } from "./live.ts";
 import type { Reach } from "./reach.ts";
 
 /** A request as the broker sees it before it leaves. */
@@ -64,7 +64,7 @@ export interface Invocation {
   arguments: string;
   /** Asks for suggestions for this argument instead of a result. `arguments` then holds what is known so far. */
   completing?: string | undefined;
-  /** Present from the second leg on. Each leg is one invocation, with a claim of its own. */
+  /** Present when the caller brings answers. Each leg is one invocation, with a claim of its own. */
   leg?: Leg | undefined;
   /** Absent when nobody follows the call. */
   live?: Live;
@@ -76,11 +76,21 @@ export type DriverReply = (
   /** The upstream needs answers first. They come back with `state`, which no client sees, in the next leg. */
   | { kind: "input_required"; questions: Record<string, Question>; state: string | null }
   /** An HTTP or protocol error. `refused` means that the provider explicitly declined to act, as with a 4xx. */
-  | { kind: "error"; text: string; refused: boolean; httpStatus: number | null }
+  | {
+      kind: "error";
+      text: string;
+      refused: boolean;
+      httpStatus: number | null /** What the upstream wanted to ask, and the caller could not be asked. */;
+      lacks?: QuestionKind[];
+    }
   /** The upstream turned the invocation away because it no longer knows the session. */
   | { kind: "session_expired" }
   /** No answer. The broker, not the driver, knows whether the invocation left. `detail` is Postern's own text. */
-  | { kind: "failed"; cause: "timeout" | "unreachable" | "no_reply" | "too_large" | "bad_reply"; detail: string }
+  | {
+      kind: "failed";
+      cause: "timeout" | "unreachable" | "no_reply" | "too_large" | "bad_reply" | "invalid_arguments" | "cancelled";
+      detail: string;
+    }
 ) & {
   /** The upstream announced that its capabilities changed. */
   listChanged?: boolean;

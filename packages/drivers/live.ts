@@ -5,9 +5,9 @@ export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "criti
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
 export type Report =
-  | { kind: "progress"; progress: number; total?: number; message?: string }
+  | { kind: "progress"; progress: number; total?: number | undefined; message?: string | undefined }
   /** `data` is JSON text. */
-  | { kind: "log"; level: LogLevel; logger?: string; data: string };
+  | { kind: "log"; level: LogLevel; logger?: string | undefined; data: string };
 
 export const QUESTION_KINDS = ["elicitation", "sampling", "roots"] as const;
 export type QuestionKind = (typeof QUESTION_KINDS)[number];
@@ -31,6 +31,11 @@ export interface Wants {
 }
 
 export const WANTS_NOTHING: Wants = { progress: false, logs: null, questions: {} };
+
+export function isWanted(report: Report, { progress, logs }: Pick<Wants, "progress" | "logs">): boolean {
+  if (report.kind === "progress") return progress;
+  return logs !== null && LOG_LEVELS.indexOf(report.level) >= LOG_LEVELS.indexOf(logs);
+}
 
 /** What continues an invocation that ended in `input_required`. */
 export interface Leg {

@@ -1,4 +1,4 @@
-import type { BrokerService, DiscoverRequest, DispatchRequest } from "#contracts/broker";
+import type { BrokerService, DiscoverRequest, DispatchRequest, Line } from "#contracts/broker";
 import { discover } from "./calls/discover.ts";
 import { dispatch } from "./calls/dispatch.ts";
 import { openRequest } from "./context.ts";
@@ -11,8 +11,8 @@ export default class Broker extends Custodian implements BrokerService {
     return new Response(null, { status: 404 });
   }
 
-  async dispatch(envelope: string, body: string): ReturnType<BrokerService["dispatch"]> {
-    return dispatch(...(await openRequest<DispatchRequest>(this.env, "dispatch", envelope, body)));
+  async dispatch(envelope: string, body: string, line?: Line): ReturnType<BrokerService["dispatch"]> {
+    return dispatch(...(await openRequest<DispatchRequest>(this.env, "dispatch", envelope, body)), line);
   }
 
   async discover(envelope: string, body: string): ReturnType<BrokerService["discover"]> {

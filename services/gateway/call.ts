@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Context } from "hono";
-import type { CallReply } from "#contracts/agent";
+import type { CallReply, CallTerms, Listener } from "#contracts/agent";
 import { type CallRequest, OUTCOME_KEY, type Outcome } from "#contracts/call";
 import type { Caller } from "#contracts/identity";
 import { explainRefusal, type Refusal, Refused } from "#contracts/reasons";
@@ -35,15 +35,17 @@ export class Calls {
     this.#scope = scope;
   }
 
-  async send(call: CallRequest, from: { request: string | null; traceparent?: unknown }): Promise<CallReply> {
+  async send(
+    call: CallRequest & CallTerms,
+    from: { request: string | null; traceparent?: unknown; listener?: Listener | undefined },
+  ): Promise<CallReply> {
     const traceparent = String(from.traceparent ?? this.#c.req.header("traceparent"));
     const trace = TRACEPARENT.exec(traceparent)?.[1] ?? randomBytes(16).toString("hex");
-    const asked = askRuntime(this.#c.env, this.#caller, "agent.call", { ...call, scope: this.#scope, trace }).catch(
-      (error) => {
-        logFault("call", error);
-        return new Refused("interrupted");
-      },
-    );
+    const input = { ...call, scope: this.#scope, trace, request: from.request };
+    const asked = askRuntime(this.#c.env, this.#caller, "agent.call", input, from.listener).catch((error) => {
+      logFault("call", error);
+      return new Refused("interrupted");
+    });
     this.#c.executionCtx.waitUntil(asked);
     const reply = await asked;
     if (reply instanceof Refused) {
@@ -60,12 +62,13 @@ export class Calls {
     return reply;
   }
 
-  /** The client has given up on a request, so its result will count as lost. */
+  /** The client has given up on a request, so it is stopped, and any result counts as lost. */
   cancelled(request: string): void {
-    this.#report(askRuntime(this.#c.env, this.#caller, "agent.cancelled", { request }));
+    this.report(askRuntime(this.#c.env, this.#caller, "agent.cancelled", { request }));
   }
 
-  #report(sending: Promise<unknown>): void {
+  /** Sends word that nobody waits for. */
+  report(sending: Promise<unknown>): void {
     this.#c.executionCtx.waitUntil(sending.catch((error) => logFault("delivery", error)));
   }
 
@@ -86,7 +89,7 @@ export class Calls {
     const flush = () => {
       if (this.#c.req.raw.signal.aborted) return;
       for (const write of this.#completedWrites)
-        this.#report(askRuntime(this.#c.env, this.#caller, "agent.delivered", write));
+        this.report(askRuntime(this.#c.env, this.#caller, "agent.delivered", write));
     };
     return new Response(response.body.pipeThrough(new TransformStream({ transform, flush })), response);
   }

@@ -1,3 +1,4 @@
+import type { Listener } from "#contracts/agent";
 import type { Caller, WorkspaceRef } from "#contracts/identity";
 import { MAX_NESTING_LEVELS } from "#contracts/limits";
 import { Refused } from "#contracts/reasons";
@@ -15,12 +16,13 @@ export async function askRuntime<Name extends RuntimeOperation>(
   caller: Caller,
   operation: Name,
   input: RuntimeInput<Name>,
+  listener?: Listener,
 ): Promise<RuntimeOutput<Name> | Refused> {
   const body = JSON.stringify({ caller, input });
   const hop = { from: "gateway", to: "runtime", key: env.GATEWAY_TO_RUNTIME_KEY } as const;
   const claims = { workspace: caller.workspace.id, user: caller.user, client: caller.client, operation };
   const workspace = env.WORKSPACES.getByName(caller.workspace.id) as unknown as RuntimeService;
-  const answer = await workspace.handle(await signEnvelope(hop, claims, body), operation, body);
+  const answer = await workspace.handle(await signEnvelope(hop, claims, body), operation, body, listener);
   if ("json" in answer) return parseExact(answer.json, ANSWER_LEVELS) as RuntimeOutput<Name>;
   const { reason, detail, ...more } = answer.refusal;
   return new Refused(reason, detail, more);

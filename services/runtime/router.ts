@@ -7,6 +7,7 @@ import { logFault } from "#log/fault";
 import { actor, type Context, type MemberContext } from "./context.ts";
 import type { Env } from "./env.ts";
 import { GUARDED, UNGUARDED } from "./handlers.ts";
+import { LedgerFull } from "./ledger/ledger.ts";
 import { mayPerform } from "./members/roles.ts";
 
 const RECORDED_REFUSALS: Reason[] = ["not_a_member", "forbidden", "own_request"];
@@ -41,6 +42,7 @@ export async function route(
     const output = await run(context, operation, input, bytes);
     return output instanceof Refused ? { refusal: { ...output } } : { json: JSON.stringify(output) };
   } catch (error) {
+    if (error instanceof LedgerFull) return { refusal: { ...error.refusal } };
     logFault(operation, error);
     return { refusal: { reason: "internal_error" } };
   }

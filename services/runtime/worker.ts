@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import type { Listener } from "#contracts/agent";
 import type { WorkspaceRef } from "#contracts/identity";
 import type { RuntimeOperation, RuntimeService } from "#contracts/runtime";
 import { assemble } from "./assemble.ts";
@@ -19,9 +20,15 @@ export class Workspace extends DurableObject<Env> implements RuntimeService {
     return this.#services;
   }
 
-  async handle(envelope: string, operation: RuntimeOperation, body: string): ReturnType<RuntimeService["handle"]> {
+  async handle(
+    envelope: string,
+    operation: RuntimeOperation,
+    body: string,
+    listener?: Listener,
+  ): ReturnType<RuntimeService["handle"]> {
     const { caller, input } = await openRequest(this.env, this.ctx.id, envelope, operation, body);
-    const answer = route({ ...this.#servicesFor(caller.workspace), caller }, operation, input, body.length);
+    const context = { ...this.#servicesFor(caller.workspace), caller, listener };
+    const answer = route(context, operation, input, body.length);
     // A call runs to its recorded outcome even when its client has gone.
     this.ctx.waitUntil(answer);
     return answer;

@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import type { DriverReply } from "../driver.ts";
 import type { Failed } from "../failure.ts";
+import { QUESTION_KINDS } from "../live.ts";
 import { parseMessages } from "./messages.ts";
 import type { Session } from "./wire.ts";
 
@@ -45,6 +46,7 @@ function isRedirect(status: number | null): boolean {
   return status !== null && status >= 300 && status < 400;
 }
 
+const MISSING_CAPABILITY = -32021;
 const UNSUPPORTED_VERSION = -32022;
 /** The codes that servers' transports give, before any tool has been looked up. */
 const TRANSPORT_CODES = [null, -32000, -32001, -32600];
@@ -77,5 +79,8 @@ export function errorReply(rejection: Rejection): DriverReply {
     status === null
       ? code !== null && DECLINING_CODES.includes(code)
       : [301, 307, 308].includes(status) || (status >= 400 && status < 499 && status !== 408);
-  return { kind: "error", text: `${describe(rejection)} ${text}`.trim(), refused, httpStatus: status };
+  const reply = { kind: "error", text: `${describe(rejection)} ${text}`.trim(), refused, httpStatus: status } as const;
+  if (code !== MISSING_CAPABILITY) return reply;
+  const required = member(rejection.data, "requiredCapabilities");
+  return { ...reply, lacks: QUESTION_KINDS.filter((kind) => member(required, kind)) };
 }

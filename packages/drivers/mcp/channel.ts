@@ -1,13 +1,21 @@
-import { NestingError } from "#json/parse";
-import { isJsonObject, type Json, type JsonObject } from "#json/value";
+import { NestingError, parseExact } from "#json/parse";
+import { isJsonObject, type JsonObject } from "#json/value";
 import type { DriverContext, OutboundRequest } from "../driver.ts";
 import { type Failed, failed, failureOf } from "../failure.ts";
+import type { Live } from "../live.ts";
 import { type Answer, httpRejection, type Rejection, rpcRejection } from "./answer.ts";
 import { messagesOf } from "./messages.ts";
+import { questionOf } from "./questions.ts";
+import { reportOf } from "./reports.ts";
 import { encodeMessage, encodeRequest, type RpcRequest, type Session } from "./wire.ts";
 
 /** Enough for a ping every second of the longest call. */
 export const MAX_SERVER_REQUESTS_PER_CALL: number = 1000;
+
+const LIST_CHANGED = /^notifications\/(tools|resources|prompts)\/list_changed$/;
+
+/** Concurrent calls share a session across isolates, where a counter would repeat and cross their answers. */
+const newId = () => crypto.randomUUID();
 
 /** JSON-RPC over Streamable HTTP, for one call or one listing. It never throws, and sends nothing twice. */
 export class Channel {
@@ -21,12 +29,26 @@ export class Channel {
     this.#url = context.endpoint.url ?? "";
   }
 
-  async request(session: Session | null, request: RpcRequest): Promise<Answer> {
-    // Concurrent calls share a session across isolates, where a counter would repeat and cross their answers.
-    const id = crypto.randomUUID();
+  request(session: Session | null, request: RpcRequest): Promise<Answer> {
+    return this.#exchange(session, newId(), request);
+  }
+
+  /** A request whose reports and questions go to its caller, who may cancel it. */
+  async follow(session: Session, request: RpcRequest, live: Live): Promise<Answer> {
+    const id = newId();
+    const { promise: cancelled, resolve } = Promise.withResolvers<null>();
+    live.cancelled.addEventListener("abort", () => resolve(null));
+    const answer = await Promise.race([this.#exchange(session, id, request, live), cancelled]);
+    if (answer) return answer;
+    // In 2026-07-28 the end of the stream says this too, but a server behind a bridge has no stream.
+    await this.tell(session, { method: "notifications/cancelled", params: { requestId: id } });
+    return failed("cancelled", "The server was asked to stop.");
+  }
+
+  async #exchange(session: Session | null, id: string, request: RpcRequest, live?: Live): Promise<Answer> {
     try {
       const response = await this.#fetch(encodeRequest(this.#url, session, id, request));
-      return await (response.ok ? this.#awaitAnswer(response, session, id) : httpRejection(response));
+      return await (response.ok ? this.#awaitAnswer(response, session, id, live) : httpRejection(response));
     } catch (error) {
       return this.#failure(error);
     }
@@ -54,18 +76,22 @@ export class Channel {
     return failureOf(error, this.#context.signal);
   }
 
-  async #awaitAnswer(response: Response, session: Session | null, id: string): Promise<Answer> {
+  async #awaitAnswer(response: Response, session: Session | null, id: string, live?: Live): Promise<Answer> {
     const sessionId = response.headers.get("mcp-session-id");
     let garbled = false;
     for await (const message of messagesOf(response)) {
       if (typeof message?.method === "string") {
-        if (message.method === "notifications/tools/list_changed") this.listChanged = true;
+        if (LIST_CHANGED.test(message.method)) this.listChanged = true;
+        const report = live && reportOf(message, id);
+        if (report) await live.report(report);
         if (message.id === undefined) continue;
         if (++this.#serverRequests > MAX_SERVER_REQUESTS_PER_CALL) {
           return failed("bad_reply", `The server made more than ${MAX_SERVER_REQUESTS_PER_CALL} requests of its own.`);
         }
         const opening = sessionId === null ? null : { version: "", id: sessionId };
-        await this.tell(session ?? opening, replyTo(message.id, message.method));
+        const replied = replyTo(message, live).then((reply) => this.tell(session ?? opening, reply));
+        // While a person thinks, the server may go on reporting, or give up and answer.
+        if (!live || !questionOf(message)) await replied;
       } else if (message?.error && (message.id ?? id) === id) {
         return rpcRejection(message.error, null);
       } else if (message?.id === id) {
@@ -79,8 +105,12 @@ export class Channel {
   }
 }
 
-/** Postern declares no client capability, but a server that asks regardless would wait for ever. */
-function replyTo(id: Json, method: string): JsonObject {
-  if (method === "ping") return { id, result: {} };
-  return { id, error: { code: -32601, message: "Postern does not relay requests to its clients." } };
+/** Every request is answered, or the server would wait for ever. */
+async function replyTo(request: JsonObject, live: Live | undefined): Promise<JsonObject> {
+  const id = request.id ?? null;
+  if (request.method === "ping") return { id, result: {} };
+  const question = questionOf(request);
+  const answer = question && (await live?.ask(question));
+  if (answer) return { id, result: parseExact(answer) };
+  return { id, error: { code: -32601, message: "The client cannot be asked this, or gave no answer." } };
 }

@@ -5,16 +5,18 @@ import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import type { Listing } from "../driver.ts";
 import { checkMirrors } from "./mirror.ts";
 
-/** Sorts what a server offered into the tools that can be reviewed and those that cannot. */
-export function sortTools(offered: Json[], modern: boolean): Omit<Listing, "problem"> {
+const NAMED_BY: Record<string, string> = { resource: "uri", template: "uriTemplate" };
+
+/** Sorts what a server offered into what can be reviewed and what cannot. */
+export function sortOffered(kind: string, offered: Json[], modern: boolean): Omit<Listing, "problem"> {
   const skipped: Listing["skipped"] = [];
   const byName = new Map<string, Json[]>();
   for (const [index, tool] of offered.entries()) {
-    const name = member(tool, "name");
+    const name = member(tool, NAMED_BY[kind] ?? "name");
     if (isName(name)) byName.set(name, [...(byName.get(name) ?? []), tool]);
     else {
       const reason = `Its name is missing, has control characters or is over ${MAX_TOOL_NAME_CHARS} characters.`;
-      skipped.push({ name: `(tool ${index + 1})`, reason });
+      skipped.push({ name: `(${kind} ${index + 1})`, reason });
     }
   }
 
@@ -27,7 +29,7 @@ export function sortTools(offered: Json[], modern: boolean): Omit<Listing, "prob
       skipped.push({ name, reason });
       continue;
     }
-    capabilities.push({ kind: "tool", name, definition });
+    capabilities.push({ kind, name, definition });
     if (copies.length > 0) skipped.push({ name, reason: "It is listed more than once. One copy is kept." });
   }
   return { capabilities, skipped };

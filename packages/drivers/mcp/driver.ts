@@ -7,16 +7,8 @@ import { isInvocation } from "./wire.ts";
 export const mcpDriver: Driver = {
   protocol: "mcp",
 
-  locate({ transport, url, command, bridge }) {
-    if (bridge !== null)
-      return { field: "bridge", problem: "Bridges are not supported. Give the server's public URL." };
-    if (url === null && command === null) return { field: "url", problem: "An MCP connection needs the server's URL." };
-    if (transport !== "streamable_http") {
-      return { field: "transport", problem: `The ${transport} transport is not supported. Use streamable_http.` };
-    }
-    return url === null ? { field: "url", problem: "An MCP connection needs the server's URL." } : { url };
-  },
-
+  locate: ({ url }) =>
+    url === null ? { field: "url", problem: "An MCP connection needs the server's URL." } : { url },
   isInvocation,
   list,
   invoke,

@@ -1,12 +1,10 @@
-import { parseExact } from "#json/parse";
-import { isJsonObject, type JsonObject } from "#json/value";
 import type { DriverContext, DriverReply, Invocation } from "../driver.ts";
 import { failed } from "../failure.ts";
+import { unattended } from "../live.ts";
 import { errorReply, isStale } from "./answer.ts";
 import { Channel } from "./channel.ts";
 import { type Opened, openSession, savedSession } from "./handshake.ts";
-import { mirroredHeaders } from "./mirror.ts";
-import { isModern, RESERVED_META_PREFIX, type RpcRequest, type Session } from "./wire.ts";
+import { replyOf, requestFor } from "./translate.ts";
 
 /** A write is never sent twice, so a session idle for longer than this is tested first. */
 export const MAX_TRUSTED_IDLE_MS: number = 2000;
@@ -24,8 +22,8 @@ async function call(context: DriverContext, channel: Channel, invocation: Invoca
   if (opened.kind !== "open") return opened.kind === "rejected" ? errorReply(opened) : opened;
   const { session } = opened;
 
-  const answer = await channel.request(session, requestFor(invocation, session));
-  if (answer.kind === "result") return resultReply(answer.result);
+  const answer = await channel.follow(session, requestFor(invocation, session), invocation.live ?? unattended());
+  if (answer.kind === "result") return replyOf(invocation, answer.result);
   if (answer.kind === "failed") return answer;
   const stale = isStale(answer, session);
   // Without an id there is nothing to lose, and a server that changed version may say so in words not known here.
@@ -43,22 +41,4 @@ async function ensureSession(context: DriverContext, channel: Channel, access: I
     if (!alive) return openSession(context, channel);
   }
   return { kind: "open", session };
-}
-
-function requestFor({ name, definition, arguments: text }: Invocation, session: Session): RpcRequest {
-  const args = parseExact(text);
-  const mirrored = isModern(session) ? mirroredHeaders(name, parseExact(definition), args) : {};
-  return { method: "tools/call", params: { name, arguments: args }, mirrored };
-}
-
-/** Drops what belongs to this hop alone: the gateway adds its own for each client. */
-function resultReply({ resultType = "complete", _meta, ...result }: JsonObject): DriverReply {
-  if (resultType === "input_required") {
-    const text = "The tool stopped to ask for more input, which Postern does not relay. The call did not finish.";
-    return { kind: "error", text, refused: false, httpStatus: null };
-  }
-  if (resultType !== "complete") return failed("bad_reply", "The server's result is of a type that was not asked for.");
-  const own = Object.entries(isJsonObject(_meta) ? _meta : {}).filter(([key]) => !key.startsWith(RESERVED_META_PREFIX));
-  if (own.length > 0) result._meta = Object.fromEntries(own);
-  return { kind: "result", result: JSON.stringify({ content: [], ...result }) };
 }

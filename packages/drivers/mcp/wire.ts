@@ -1,5 +1,6 @@
 import type { JsonObject } from "#json/value";
 import type { OutboundRequest } from "../driver.ts";
+import { WANTS_NOTHING, type Wants } from "../live.ts";
 
 export const MODERN_VERSION = "2026-07-28";
 /** Newest first. The last predates Streamable HTTP, but servers that added the transport still answer with it. */
@@ -12,6 +13,8 @@ export const RESERVED_META_PREFIX = "io.modelcontextprotocol/";
 export interface Session {
   version: string;
   id: string | null;
+  /** What the server has besides tools, if anything. */
+  offers?: ("resources" | "prompts")[] | undefined;
 }
 
 export interface RpcRequest {
@@ -19,12 +22,12 @@ export interface RpcRequest {
   params: JsonObject;
   /** Further headers, which only 2026-07-28 has. */
   mirrored?: Record<string, string>;
+  wants?: Wants | undefined;
 }
 
 const MODERN_META: JsonObject = {
   [`${RESERVED_META_PREFIX}protocolVersion`]: MODERN_VERSION,
   [`${RESERVED_META_PREFIX}clientInfo`]: CLIENT_INFO,
-  [`${RESERVED_META_PREFIX}clientCapabilities`]: {},
 };
 
 export function isModern(session: Session | null): boolean {
@@ -43,13 +46,29 @@ export function encodeMessage(url: string, session: Session | null, message: Jso
 }
 
 export function encodeRequest(url: string, session: Session | null, id: string, request: RpcRequest): OutboundRequest {
-  const { method, params, mirrored } = request;
-  if (!isModern(session)) return encodeMessage(url, session, { id, method, params });
-  const post = encodeMessage(url, session, { id, method, params: { ...params, _meta: MODERN_META } });
+  const { method, params, mirrored, wants = WANTS_NOTHING } = request;
+  const _meta: JsonObject = wants.progress ? { progressToken: id } : {};
+  if (!isModern(session)) {
+    return encodeMessage(url, session, { id, method, params: wants.progress ? { ...params, _meta } : params });
+  }
+  Object.assign(_meta, MODERN_META, { [`${RESERVED_META_PREFIX}clientCapabilities`]: wants.questions });
+  if (wants.logs) _meta[`${RESERVED_META_PREFIX}logLevel`] = wants.logs;
+  const post = encodeMessage(url, session, { id, method, params: { ...params, _meta } });
   return { ...post, headers: { ...post.headers, "mcp-method": method, ...mirrored } };
 }
 
-const HARMLESS_METHODS = new Set(["server/discover", "initialize", "notifications/initialized", "ping", "tools/list"]);
+const HARMLESS_METHODS = new Set([
+  "server/discover",
+  "initialize",
+  "notifications/initialized",
+  "notifications/cancelled",
+  "logging/setLevel",
+  "ping",
+  "tools/list",
+  "resources/list",
+  "resources/templates/list",
+  "prompts/list",
+]);
 
 /** Everything counts as an invocation except a method known to be harmless, or an answer to the server. */
 export function isInvocation({ body }: OutboundRequest): boolean {

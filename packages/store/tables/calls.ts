@@ -84,9 +84,9 @@ export const executions = sqliteTable(
     access: text().$type<Access>().notNull(),
     status: text().$type<ExecutionStatus>().notNull(),
     keyDigest: text(),
-    /** A salted hash of the request for the broker, which will send nothing else under this intent. */
+    /** A salted hash of the request for the broker, which will send nothing else under this intent. Empty between legs. */
     intent: text().notNull(),
-    /** 1, or 2 for a read that met an expired session. */
+    /** Counts from 1: each further leg adds one, and so does the resend of a read that met an expired session. */
     dispatch: integer().notNull(),
     epoch: integer().notNull(),
     approval: text(),

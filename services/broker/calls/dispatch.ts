@@ -1,15 +1,18 @@
-import { type DispatchReply, type DispatchRequest, intentOf } from "#contracts/broker";
+import { type DispatchReply, type DispatchRequest, intentOf, type Line } from "#contracts/broker";
 import { type Refusal, Refused } from "#contracts/reasons";
 import type { DriverReply } from "#drivers/driver";
+import { failed } from "#drivers/failure";
+import { WANTS_NOTHING } from "#drivers/live";
 import { claimWrite } from "#store/claims";
 import { readDispatch } from "#store/dispatch";
 import type { Context } from "../context.ts";
 import { containsSecret } from "../credentials/leak.ts";
 import { runDriver } from "../upstream/run-driver.ts";
+import { openLine } from "./line.ts";
 import { recheck } from "./recheck.ts";
 
 /** Checks a call again, claims it, sends it at most once, and withholds a reply that holds the credential. */
-export async function dispatch(context: Context, request: DispatchRequest): Promise<DispatchReply> {
+export async function dispatch(context: Context, request: DispatchRequest, line?: Line): Promise<DispatchReply> {
   const of = { execution: request.execution, dispatch: request.dispatch, intent: intentOf(request) };
   const isRead = request.access === "read";
   let { records, claimed } = await readDispatch(context.scope, of, isRead);
@@ -21,7 +24,14 @@ export async function dispatch(context: Context, request: DispatchRequest): Prom
   if (isRead && !claimed) return unsent({ reason: "claim_lost" });
 
   const { id, kind, tool, access, deadline } = records.execution;
-  const claim = async () => (claimed ||= await claimWrite(context.scope, of, checked.versions));
+  let secrets: string[] = [];
+  const { live, close } = openLine(line, request.wants ?? WANTS_NOTHING, (text) => containsSecret(text, secrets));
+  const { cancelled } = live;
+  const claim = async () => {
+    if (cancelled.aborted) return false;
+    claimed ||= await claimWrite(context.scope, of, checked.versions);
+    return claimed;
+  };
   const invocation = {
     execution: id,
     kind,
@@ -29,25 +39,35 @@ export async function dispatch(context: Context, request: DispatchRequest): Prom
     access,
     definition: checked.definition,
     arguments: request.arguments,
+    completing: request.completing,
+    leg: request.leg,
+    live,
   };
   const run = await runDriver(
     context,
     checked.connection,
     records,
-    { deadline, definition: checked.definition, claim },
-    (driver, handed) => driver.invoke(handed, invocation),
-  );
+    { deadline, definition: checked.definition, claim, cancelled },
+    (driver, handed, resolved) => {
+      secrets = resolved;
+      return driver.invoke(handed, invocation);
+    },
+  ).finally(close);
   if (run instanceof Refused) return unsent(run);
 
-  const { answer, gate } = run;
+  const { gate } = run;
+  if (!gate.sent && cancelled.aborted) return unsent({ reason: "cancelled" });
+  const cutShort = cancelled.aborted && run.answer.kind === "failed";
+  const answer = cutShort ? failed("cancelled", "The provider may have acted before it stopped.") : run.answer;
   if (!gate.sent) return unsent(gate.refusal ?? whyUnsent(answer, run.secrets));
-  if (answer.kind === "result" || answer.kind === "error") run.session.worked();
+  if (answer.kind !== "failed" && answer.kind !== "session_expired") run.session.worked();
   return { sent: true, reply: containsSecret(textOf(answer), run.secrets) ? { kind: "withheld" } : answer };
 }
 
 function textOf(reply: DriverReply): string {
   if (reply.kind === "result") return reply.result;
   if (reply.kind === "error") return reply.text;
+  if (reply.kind === "input_required") return JSON.stringify([reply.questions, reply.state]);
   return reply.kind === "failed" ? reply.detail : "";
 }
 

@@ -11,6 +11,9 @@ import { type Resolved, resolveCredential } from "../credentials/resolve.ts";
 import { Gate } from "./gate.ts";
 import { type Session, sessionFor } from "./session.ts";
 
+/** How long a driver has to tell its upstream of a cancellation, before its requests are cut. */
+const CANCEL_GRACE_MS = 1000;
+
 const budget = new ByteBudget(MAX_BYTES_IN_FLIGHT);
 
 export interface Run<Answer> {
@@ -26,8 +29,8 @@ export async function runDriver<Answer>(
   context: Context,
   connection: ConnectionRow,
   records: ConnectionRecords,
-  terms: { deadline: number; definition?: string; claim(): Promise<boolean> },
-  work: (driver: Driver, handed: DriverContext) => Promise<Answer>,
+  terms: { deadline: number; definition?: string; claim(): Promise<boolean>; cancelled?: AbortSignal },
+  work: (driver: Driver, handed: DriverContext, secrets: string[]) => Promise<Answer>,
 ): Promise<Run<Answer> | Refused> {
   const driver = driverFor(connection.card.protocol);
   if (!driver) return new Refused("address_refused", `No driver serves ${connection.card.protocol}.`);
@@ -37,6 +40,10 @@ export async function runDriver<Answer>(
   const timeout = new AbortController();
   const expire = () => timeout.abort(new DOMException("The deadline has passed", "TimeoutError"));
   const timer = setTimeout(expire, terms.deadline - context.now());
+  let grace: ReturnType<typeof setTimeout> | null = null;
+  terms.cancelled?.addEventListener("abort", () => {
+    grace = setTimeout(expire, CANCEL_GRACE_MS);
+  });
   const { signal } = timeout;
   const lease = budget.lease(terms.deadline);
   const gate = new Gate(context, { ...terms, driver, connection, credential: resolved, signal, lease });
@@ -50,9 +57,12 @@ export async function runDriver<Answer>(
       now: context.now,
       session,
     };
-    return { answer: await work(driver, handed), gate, session, credential: resolved, secrets: resolved.secrets };
+    const { secrets } = resolved;
+    return { answer: await work(driver, handed, secrets), gate, session, credential: resolved, secrets };
   } finally {
     clearTimeout(timer);
+    clearTimeout(grace);
+    if (terms.cancelled?.aborted) expire();
     lease.release();
   }
 }

@@ -7,11 +7,12 @@ import {
 import type { CallReply } from "#contracts/agent";
 import { type CallRequest, Control, OUTCOME_KEY } from "#contracts/call";
 import { Refused } from "#contracts/reasons";
-import { parseExact } from "#json/parse";
 import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import { ownResult } from "../call.ts";
 import { parseInput } from "../problem.ts";
-import { ANSWER_LEVELS, askRuntime } from "../runtime.ts";
+import { askRuntime } from "../runtime.ts";
+import { converse, type Turn } from "./converse.ts";
+import { asFault } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
 import { META_INPUTS, type MetaTool, metaToolOf } from "./meta-tools.ts";
 
@@ -26,13 +27,8 @@ const own = (result: object): Answer => ({ result: result as CallToolResult, out
 const denied = (refusal: Refused) => own(ownResult("denied", refusal, "Nothing was sent for this request."));
 
 /** One `tools/call`: a question about the catalogue, or a call, whether direct or through the meta-tool. */
-export async function callTool(
-  exchange: Exchange,
-  { id, params }: JSONRPCRequest,
-  asFault: (error: unknown) => Refused,
-): Promise<Answer> {
-  const request = JSON.stringify(id);
-  const [name, args] = [params?.name, exchange.argumentsById.get(request)];
+export async function callTool(exchange: Exchange, { id, params }: JSONRPCRequest, turn: Turn): Promise<Answer> {
+  const [name, args] = [params?.name, exchange.argumentsById.get(JSON.stringify(id))];
   if (typeof name !== "string" || !isJsonObject(args)) {
     throw new ProtocolError(
       ProtocolErrorCode.InvalidParams,
@@ -48,16 +44,18 @@ export async function callTool(
     return own({ content, structuredContent: found, _meta: { [OUTCOME_KEY]: { status: "completed" } } });
   }
 
-  const meta = params?._meta as Json | undefined;
-  const control = parseInput(Control, member(meta, "postern/control") ?? member(meta, "io.durin/control") ?? {});
-  if (control instanceof Refused) return denied(new Refused(control.reason, `In postern/control, ${control.detail}`));
+  const control = controlOf(params);
+  if (control instanceof Refused) return denied(control);
   const call = metaTool ? unwrap(args, control) : { name, arguments: args, ...control };
   if (call instanceof Refused) return denied(call);
-  const { result, outputSchema } = await exchange.calls.send(call, {
-    request,
-    traceparent: member(meta, "traceparent"),
-  });
-  return { result: parseExact(result, ANSWER_LEVELS) as CallToolResult, outputSchema: metaTool ? null : outputSchema };
+  const { result, outputSchema } = await converse(exchange, turn, call);
+  return { result: result as CallToolResult, outputSchema: metaTool ? null : outputSchema };
+}
+
+export function controlOf(params: JSONRPCRequest["params"]): Control | Refused {
+  const meta = params?._meta as Json | undefined;
+  const control = parseInput(Control, member(meta, "postern/control") ?? member(meta, "io.durin/control") ?? {});
+  return control instanceof Refused ? new Refused(control.reason, `In postern/control, ${control.detail}`) : control;
 }
 
 function unwrap(args: JsonObject, control: Control): CallRequest | Refused {

@@ -2,13 +2,16 @@ import { createMcpHandler, INVALID_REQUEST, PARSE_ERROR } from "@modelcontextpro
 import { type Context, Hono } from "hono";
 import { ConnectionName } from "#contracts/card";
 import { Refused } from "#contracts/reasons";
+import { type Json, member } from "#json/value";
 import { Calls } from "../call.ts";
 import type { App } from "../env.ts";
 import { withJsonBody } from "../guards/body.ts";
 import { authenticate } from "../guards/token.ts";
 import type { Exchange } from "./exchange.ts";
+import { listen } from "./listen.ts";
 import { splitMessages } from "./messages.ts";
 import { createServer } from "./server.ts";
+import { newSessionId, SESSION_HEADER, sessionOf } from "./session.ts";
 
 const ENDPOINT = /^[\w-]{1,64}$/;
 
@@ -24,17 +27,31 @@ async function serve(c: Context<App>): Promise<Response> {
   if (!ENDPOINT.test(endpoint) || (scope !== null && !ConnectionName.safeParse(scope).success)) return c.notFound();
   const caller = await authenticate(c, `/mcp/${endpoint}${scope === null ? "" : `/${scope}`}`);
   if (caller instanceof Response) return caller;
-  if (c.req.method !== "POST") return c.body(null, 405, { allow: "POST" });
+  const session = sessionOf(c.env, caller, c.req.header(SESSION_HEADER));
+  const calls = new Calls(c, caller, scope);
+  const exchange: Exchange = { env: c.env, caller, scope, session, calls, method: null, argumentsById: new Map() };
+  if (c.req.method === "GET" && session) return listen(c, exchange);
+  if (c.req.method !== "POST") return c.body(null, 405, { allow: session ? "GET, POST" : "POST" });
+  return withJsonBody(c, async (body) =>
+    body instanceof Refused ? rpcError(PARSE_ERROR, body.detail) : post(c, exchange, body),
+  );
+}
 
-  return withJsonBody(c, async (body) => {
-    if (body instanceof Refused) return rpcError(PARSE_ERROR, body.detail);
-    const messages = splitMessages(body);
-    if ("problem" in messages) return rpcError(INVALID_REQUEST, messages.problem);
-    const calls = new Calls(c, caller, scope);
-    const exchange: Exchange = { env: c.env, caller, scope, calls, argumentsById: messages.argumentsById };
-    const authInfo = { token: "", clientId: caller.client, scopes: [], extra: { exchange } };
-    return calls.deliver(await handler.fetch(c.req.raw, { parsedBody: messages.parsedBody, authInfo }));
-  });
+async function post(c: Context<App>, opened: Exchange, body: Json): Promise<Response> {
+  const messages = splitMessages(body);
+  if ("problem" in messages) return rpcError(INVALID_REQUEST, messages.problem);
+  const { parsedBody, argumentsById, answers } = messages;
+  const method = member(body, "method");
+  const exchange = { ...opened, argumentsById, method: typeof method === "string" ? method : null };
+  if (method === "subscriptions/listen") return listen(c, exchange, parsedBody);
+  for (const [id, answer] of answers) await exchange.session?.object().answer(id, answer);
+
+  const authInfo = { token: "", clientId: exchange.caller.client, scopes: [], extra: { exchange } };
+  const response = await handler.fetch(c.req.raw, { parsedBody, authInfo });
+  if (method === "initialize" && response.ok) {
+    response.headers.set(SESSION_HEADER, newSessionId(member(member(body, "params"), "capabilities")));
+  }
+  return exchange.calls.deliver(response);
 }
 
 export const mcp: Hono<App> = new Hono<App>().all("/:endpoint/:connection?", serve);

@@ -1,54 +1,103 @@
-import { ProtocolError, ProtocolErrorCode, Server, type Tool } from "@modelcontextprotocol/server";
+import {
+  type Prompt,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Resource,
+  type ResourceTemplateType,
+  Server,
+  type Tool,
+} from "@modelcontextprotocol/server";
+import type { CallTerms } from "#contracts/agent";
 import { explainRefusal, Refused } from "#contracts/reasons";
-import { logFault } from "#log/fault";
 import manifest from "../../../package.json" with { type: "json" };
 import { askRuntime } from "../runtime.ts";
 import { callTool } from "./call-tool.ts";
+import { CONTENT_CALLS, fetchContent } from "./content.ts";
+import { asFault, protocolError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
 import { INSTRUCTIONS, META_TOOLS, metaToolOf } from "./meta-tools.ts";
+import { requestKey } from "./session.ts";
 
 const PRIVATE = { cacheScope: "private", ttlMs: 0 } as const;
+const CHANGING = { listChanged: true };
+const OPTIONS = {
+  capabilities: { tools: CHANGING, resources: CHANGING, prompts: CHANGING, completions: {}, logging: {} },
+  instructions: INSTRUCTIONS,
+  cacheHints: {
+    "server/discover": PRIVATE,
+    "tools/list": PRIVATE,
+    "prompts/list": PRIVATE,
+    "resources/list": PRIVATE,
+    "resources/templates/list": PRIVATE,
+  },
+};
 
-/** The SDK would send a fault's own message to the client. */
-function asFault(error: unknown): Refused {
-  logFault("mcp", error);
-  return new Refused("internal_error");
+async function orThrow<Answer>(asked: Promise<Answer | Refused>): Promise<Answer> {
+  const answer = await asked.catch(asFault);
+  if (answer instanceof Refused) throw protocolError(answer.reason, explainRefusal(answer));
+  return answer;
 }
 
 /** An MCP server for one request. It keeps nothing, since the workspace object holds all the state. */
 export function createServer(exchange: Exchange): Server {
-  const { env, caller, scope } = exchange;
-  const server = new Server(
-    { name: "postern", version: manifest.version },
-    {
-      capabilities: { tools: {} },
-      instructions: INSTRUCTIONS,
-      cacheHints: { "tools/list": PRIVATE, "server/discover": PRIVATE },
-    },
-  );
+  const server = new Server({ name: "postern", version: manifest.version }, OPTIONS);
+  const { method } = exchange;
+  const isCall = method === "tools/call" || Object.hasOwn(CONTENT_CALLS, method ?? "");
+  if (!isCall) {
+    serveLists(server, exchange);
+    serveSession(server, exchange);
+    // Only with no fallback does the SDK answer an unknown method with the 404 that 2026-07-28 asks for.
+    if (method !== null) return server;
+  }
 
+  // The SDK parses the result of a registered handler, which would drop unknown fields and refuse exact numbers.
+  server.fallbackRequestHandler = async (request, { mcpReq }) => {
+    const turn = { ...mcpReq, transport: server.transport };
+    if (Object.hasOwn(CONTENT_CALLS, request.method)) return fetchContent(exchange, request, turn);
+    if (request.method !== "tools/call") throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
+    const { result, outputSchema } = await callTool(exchange, request, turn);
+    return result.resultType === "input_required"
+      ? result
+      : server.projectCallToolResult(result, outputSchema ?? undefined);
+  };
+  return server;
+}
+
+function serveLists(server: Server, { env, caller, scope }: Exchange): void {
   server.setRequestHandler("tools/list", async ({ params }) => {
     const cursor = params?.cursor || undefined;
-    const page = await askRuntime(env, caller, "agent.tools", { scope, cursor }).catch(asFault);
-    if (page instanceof Refused) {
-      const code =
-        page.reason === "invalid_request" ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError;
-      throw new ProtocolError(code, explainRefusal(page));
-    }
+    const page = await orThrow(askRuntime(env, caller, "agent.tools", { scope, cursor }));
     // An upstream's tool that has a meta-tool's name is reached through postern_call_tool.
     const tools = (page.tools as Tool[]).filter(({ name }) => !metaToolOf(name));
     return { ...page, tools: cursor === undefined ? [...META_TOOLS, ...tools] : tools };
   });
 
-  server.setNotificationHandler("notifications/cancelled", ({ params }) => {
-    if (params.requestId !== undefined) exchange.calls.cancelled(JSON.stringify(params.requestId));
+  const pageOf = (family: NonNullable<CallTerms["family"]>, cursor: string | undefined) =>
+    orThrow(askRuntime(env, caller, "agent.content", { scope, family, cursor: cursor || undefined }));
+  server.setRequestHandler("resources/list", async ({ params }) => {
+    const { items, ...more } = await pageOf("resource", params?.cursor);
+    return { resources: items as Resource[], ...more };
   });
+  server.setRequestHandler("resources/templates/list", async ({ params }) => {
+    const { items, ...more } = await pageOf("template", params?.cursor);
+    return { resourceTemplates: items as ResourceTemplateType[], ...more };
+  });
+  server.setRequestHandler("prompts/list", async ({ params }) => {
+    const { items, ...more } = await pageOf("prompt", params?.cursor);
+    return { prompts: items as Prompt[], ...more };
+  });
+}
 
-  // The SDK parses the result of a registered handler, which would drop unknown fields and refuse exact numbers.
-  server.fallbackRequestHandler = async (request) => {
-    if (request.method !== "tools/call") throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
-    const { result, outputSchema } = await callTool(exchange, request, asFault);
-    return server.projectCallToolResult(result, outputSchema ?? undefined);
-  };
-  return server;
+/** What only a 2025-era client sends. */
+function serveSession(server: Server, { calls, session }: Exchange): void {
+  server.setRequestHandler("logging/setLevel", async ({ params }) => {
+    await orThrow(Promise.resolve(session?.object().setLevel(params.level)));
+    return {};
+  });
+  server.setNotificationHandler("notifications/cancelled", ({ params }) => {
+    if (params.requestId === undefined) return;
+    const request = requestKey(session, params.requestId);
+    calls.cancelled(request);
+    if (session && Object.keys(session.questions).length > 0) calls.report(session.object().abandon(request));
+  });
 }

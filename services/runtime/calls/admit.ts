@@ -1,6 +1,6 @@
 import { versionsOf } from "#access/access";
 import type { AuditEvent } from "#contracts/audit";
-import { intentOf } from "#contracts/broker";
+import { intentOf, type Sealed } from "#contracts/broker";
 import { type Status, sameVersions } from "#contracts/call";
 import { Refused } from "#contracts/reasons";
 import { randomKey } from "#sealing/hash";
@@ -28,8 +28,7 @@ export interface Intent {
   execution: ExecutionRow;
   cleared: Cleared;
   about: Partial<AuditEvent>;
-  /** What the broker must present for the intent to match. */
-  sealed: { salt: string; session: string; channel: string; arguments: string };
+  sealed: Sealed;
 }
 
 /** The decision itself, in audit order. One transaction spends any approval, opens the execution and records it. */
@@ -85,13 +84,25 @@ function decideInOrder(context: Context, tx: Transaction, call: Examined): Inten
   return limited ? stop("denied", limited) : recordIntent(context, tx, call, verdict, authority);
 }
 
-function stillStands({ state }: Transaction, { subject, versions, evaluator, records: then }: Cleared): boolean {
+export function stillStands({ state }: Transaction, { subject, versions, evaluator, records: then }: Cleared): boolean {
   const records = state.recordsOf(subject.user, subject);
   if (!records || state.integration("evaluator")?.ciphertext !== evaluator) return false;
   // Any revocation counts, since the token that made this call may be the one that was revoked.
   if (records.workspace.epoch !== then.workspace.epoch) return false;
   const sameTool = records.tool.offered && records.tool.digest === then.tool.digest;
   return sameTool && sameVersions(versionsOf(records), versions);
+}
+
+/** `state` is the driver's own, from the leg before. */
+export function sealedFor({ caller }: Context, { request }: Examined, state: string | null): Sealed {
+  const { completing, answers } = request;
+  const leg = answers || state !== null ? { state, answers: answers ?? {} } : undefined;
+  const { session, channel } = caller;
+  return { salt: randomKey(), session, channel, arguments: JSON.stringify(request.arguments), completing, leg };
+}
+
+export function deadlineFor({ now }: Transaction, { records }: Cleared): number {
+  return now + Math.ceil(records.connection.card.endpoint.http_timeout * 1000);
 }
 
 function recordIntent(
@@ -101,8 +112,8 @@ function recordIntent(
   cleared: Cleared,
   authority: Authority | null,
 ): Intent {
-  const { client, session, channel } = context.caller;
-  const sealed = { salt: randomKey(), session, channel, arguments: JSON.stringify(call.request.arguments) };
+  const { client } = context.caller;
+  const sealed = sealedFor(context, call, null);
   const execution = tx.put("executions", {
     ...cleared.subject,
     id: newExecutionId(tx.now),
@@ -119,13 +130,14 @@ function recordIntent(
     grant: authority?.grant?.id ?? null,
     trace: call.request.trace,
     createdAt: tx.now,
-    deadline: tx.now + Math.ceil(cleared.records.connection.card.endpoint.http_timeout * 1000),
+    deadline: deadlineFor(tx, cleared),
     holdUntil: Number.MAX_SAFE_INTEGER,
   });
   if (authority) spend(tx, authority, execution);
   tx.state.rates.count(execution);
   tx.wake(overdueAt(execution));
+  const detail = sealed.completing === undefined ? undefined : { completion: true };
   const ids = { execution: execution.id, approval: authority?.approval?.id, grant: authority?.grant?.id };
-  tx.audit({ type: "decision", ...call.about, decision: "allow", ...ids });
+  tx.audit({ type: "decision", ...call.about, decision: "allow", ...ids, detail });
   return { execution, cleared, about: call.about, sealed };
 }

@@ -1,45 +1,86 @@
-import { ByteBudget } from "#budget/budget";
-import type { CallReply } from "#contracts/agent";
-import { MAX_BYTES_IN_FLIGHT, MAX_DATABASE_BYTES_FOR_CALLS, MAX_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
+import type { AgentCall, CallReply, Listener } from "#contracts/agent";
+import { MAX_DATABASE_BYTES_FOR_CALLS } from "#contracts/limits";
 import { Refused } from "#contracts/reasons";
-import type { RuntimeInput } from "#contracts/runtime";
 import { logFault } from "#log/fault";
+import { withPublicLinks } from "../catalogue/links.ts";
+import { publicUri } from "../catalogue/uris.ts";
 import type { Context } from "../context.ts";
+import { LedgerFull } from "../ledger/ledger.ts";
+import { withRoom } from "../ledger/room.ts";
 import { admit, type Intent, type Stop } from "./admit.ts";
+import type { Ending } from "./check-reply.ts";
+import { onCancelled } from "./delivery.ts";
 import { examine } from "./examine.ts";
-import { execute } from "./execute.ts";
-import { replyToEnding, replyToStop } from "./reply.ts";
+import { type Broken, resume } from "./legs.ts";
+import { type Held, Relay, takeHeld } from "./relay.ts";
+import { replyToBroken, replyToEnding, replyToInput, replyToStop } from "./reply.ts";
+import { openState } from "./state.ts";
 
-/** What a call holds besides its body. It bounds how many can be in flight. */
-const CALL_OVERHEAD_BYTES = 8192;
+type CallContext = Context & { listener?: Listener | undefined };
 
-const budget = new ByteBudget(MAX_BYTES_IN_FLIGHT);
+export async function call(context: CallContext, request: AgentCall, bytes: number): Promise<CallReply> {
+  const reply = await withRoom(context, request, bytes, () => carryOut(context, request));
+  return reply instanceof Refused ? replyToStop(context, { status: "denied", refusal: reply }) : reply;
+}
 
 /** The path of a call through the runtime: access and policy, the recorded intent, the broker, the outcome. */
-export async function call(context: Context, request: RuntimeInput<"agent.call">, bytes: number): Promise<CallReply> {
-  const lease = budget.lease(context.now() + 2000 * MAX_UPSTREAM_TIMEOUT_SECONDS);
+async function carryOut(context: CallContext, request: AgentCall): Promise<CallReply> {
+  let relay: Relay | undefined;
+  let cancelled = false;
+  const stopListening = onCancelled(context, request.request, () => {
+    cancelled = true;
+    relay?.cancel();
+  });
   try {
-    const decided = lease.grow(bytes + CALL_OVERHEAD_BYTES)
-      ? await decideCall(context, request)
-      : denied(new Refused("overloaded", undefined, { retryAfterSeconds: 1 }));
-    if ("status" in decided) return replyToStop(context, decided);
-    return replyToEnding(context, decided, await execute(context, decided));
+    const { decided, held } = await decideCall(context, request);
+    if ("status" in decided || "refusal" in decided) {
+      held?.relay.cancel();
+      return "status" in decided ? replyToStop(context, decided) : replyToBroken(decided);
+    }
+
+    relay = held?.relay ?? new Relay(context, decided, request);
+    held?.answer(request.answers?.answer ?? null);
+    if (cancelled) relay.cancel();
+    const ending = await relay.next(context.listener);
+    if ("questions" in ending) return replyToInput(ending);
+    return replyToEnding(context, decided, request.scope === null ? readable(decided, ending) : ending);
   } finally {
-    lease.release();
+    stopListening();
   }
 }
 
-async function decideCall(context: Context, request: RuntimeInput<"agent.call">): Promise<Intent | Stop> {
+interface Decided {
+  decided: Intent | Stop | Broken;
+  /** The open question that the request answers. */
+  held?: Held | undefined;
+}
+
+async function decideCall(context: Context, request: AgentCall): Promise<Decided> {
   if (context.ledger.databaseBytes > MAX_DATABASE_BYTES_FOR_CALLS) return denied(new Refused("storage_full"));
+  let held: Held | undefined;
   try {
     const examined = await examine(context, request);
-    return await context.ledger.commit((tx) => admit(context, tx, examined));
+    if (request.state === undefined)
+      return { decided: await context.ledger.commit((tx) => admit(context, tx, examined)) };
+
+    const opened = examined.subject && openState(context, examined.subject, request.state);
+    held = opened?.held ? takeHeld(opened.held) : undefined;
+    const stopped = opened?.held && !held ? null : opened;
+    return { held, decided: await context.ledger.commit((tx) => resume(context, tx, examined, stopped)) };
   } catch (error) {
+    if (error instanceof LedgerFull) return { held, ...denied(error.refusal) };
     logFault("decision", error);
-    return denied(new Refused("internal_error", "It denies a call that it cannot decide and record."));
+    return { held, ...denied(new Refused("internal_error", "It denies a call that it cannot decide and record.")) };
   }
 }
 
-function denied(refusal: Refused): Stop {
-  return { status: "denied", refusal };
+function denied(refusal: Refused): Decided {
+  return { decided: { status: "denied", refusal } };
+}
+
+/** The ending with its links in the form that a personal URL reads back. */
+function readable({ cleared, execution }: Intent, ending: Ending): Ending {
+  if (!ending.result) return ending;
+  const rename = (uri: string) => publicUri(cleared.state, cleared.records.member, execution.connection, uri);
+  return { ...ending, result: withPublicLinks(ending.result, rename) };
 }

@@ -1,7 +1,9 @@
 import type { DispatchReply } from "#contracts/broker";
+import { familyOf } from "#contracts/kinds";
 import { type Refusal, Refused } from "#contracts/reasons";
+import type { QuestionKind } from "#drivers/live";
 import { parseExact } from "#json/parse";
-import { isJsonObject, type JsonObject } from "#json/value";
+import { isJsonObject, type Json, type JsonObject, member } from "#json/value";
 import { logFault } from "#log/fault";
 import { findSecretIn } from "#scan/secrets";
 import type { Context } from "../context.ts";
@@ -16,6 +18,7 @@ export interface Ending {
   /** The provider explicitly declined to act, so a repeat is not held back. */
   declined?: boolean;
   httpStatus?: number | null;
+  lacks?: QuestionKind[] | undefined;
 }
 
 type Reply = Extract<DispatchReply, { sent: true }>["reply"];
@@ -27,7 +30,7 @@ export async function checkReply(context: Context, intent: Intent, reply: Reply)
   try {
     switch (reply.kind) {
       case "input_required":
-        return uncertain({ reason: "bad_reply" });
+        return uncertain(new Refused("timeout", "It asked for input after the call had ended."));
       case "withheld":
         return uncertain({ reason: "credential_in_result" });
       case "session_expired":
@@ -38,15 +41,19 @@ export async function checkReply(context: Context, intent: Intent, reply: Reply)
           detail: reply.detail,
         });
       case "error": {
+        if (reply.lacks?.includes("sampling") && !intent.cleared.records.connection.card.config.sampling) {
+          return { ...uncertain({ reason: "sampling_off" }), declined: true };
+        }
         const result = { content: reply.text ? [{ type: "text", text: reply.text }] : [], isError: true };
         return {
           ...(await checkResult(context, intent, result)),
           declined: reply.refused,
           httpStatus: reply.httpStatus,
+          lacks: reply.lacks,
         };
       }
       case "result": {
-        const result = parseResult(reply.result);
+        const result = parseResult(reply.result, intent);
         if (!result) return uncertain({ reason: "bad_reply" });
         return { ...(await checkResult(context, intent, result)), declined: result.isError === true };
       }
@@ -57,32 +64,48 @@ export async function checkReply(context: Context, intent: Intent, reply: Reply)
   }
 }
 
-function parseResult(text: string): JsonObject | null {
+const isContentBlock = (item: Json | undefined) => typeof member(item, "type") === "string";
+const every = (list: Json | undefined, test: (item: Json) => boolean) => Array.isArray(list) && list.every(test);
+
+function isWellFormed(result: JsonObject, { execution, sealed }: Intent): boolean {
+  if (sealed.completing !== undefined)
+    return every(member(result.completion, "values"), (value) => typeof value === "string");
+  if (execution.kind === "prompt")
+    return every(result.messages, (message) => isContentBlock(member(message, "content")));
+  return every(result.contents, (item) => typeof member(item, "uri") === "string");
+}
+
+function parseResult(text: string, intent: Intent): JsonObject | null {
   try {
     const result = parseExact(text);
     if (!isJsonObject(result)) return null;
+    if (familyOf(intent.execution.kind) !== "tool") return isWellFormed(result, intent) ? result : null;
     const content = result.content ?? [];
-    const wellFormed =
-      Array.isArray(content) && content.every((item) => isJsonObject(item) && typeof item.type === "string");
-    return wellFormed ? { ...result, content } : null;
+    return every(content, isContentBlock) ? { ...result, content } : null;
   } catch {
     return null;
   }
 }
 
-async function checkResult(
+/** Why something that an upstream sent must be withheld, if it must: a result, a report or a question. */
+export async function checkContent(
   context: Context,
   { cleared, about, execution }: Intent,
   result: JsonObject,
-): Promise<Ending> {
+): Promise<Refused | null> {
   const format = findSecretIn(result, cleared.review.exempt_format);
-  if (format) return uncertain(new Refused("secret_in_result", `It has the format ${format}.`));
+  if (format) return new Refused("secret_in_result", `It has the format ${format}.`);
   const evaluator = (await context.ledger.read()).integration("evaluator");
   const opinion = await evaluate(context, evaluator, { ...about, execution: execution.id }, { result });
-  if (opinion !== "allow")
-    return uncertain({ reason: opinion === "unavailable" ? "evaluator_unavailable" : "result_refused" });
+  if (opinion === "allow") return null;
+  return new Refused(opinion === "unavailable" ? "evaluator_unavailable" : "result_refused");
+}
 
-  const { output } = cleared.validators;
+async function checkResult(context: Context, intent: Intent, result: JsonObject): Promise<Ending> {
+  const refusal = await checkContent(context, intent, result);
+  if (refusal) return uncertain(refusal);
+
+  const { output } = intent.cleared.validators;
   const { structuredContent, ...unstructured } = result;
   const missing = { path: "", message: "the result has no structuredContent" };
   const violation = output && (structuredContent === undefined ? missing : output.validate(structuredContent));

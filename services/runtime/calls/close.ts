@@ -22,7 +22,7 @@ export function windowsOf(
   return state.catalogue.get(connection, kind, tool)?.review?.duplicate_windows ?? defaults;
 }
 
-function describe(state: State, execution: ExecutionRow, about: Partial<AuditEvent>): Partial<AuditEvent> {
+export function describe(state: State, execution: ExecutionRow, about: Partial<AuditEvent>): Partial<AuditEvent> {
   const { id, user, client, connection, tool, access, trace, argumentDigest } = execution;
   const [email, resource] = [state.emailOf(user), execution.resource ?? undefined];
   return {
@@ -74,7 +74,13 @@ export function close(tx: Transaction, opened: ExecutionRow, ending: Ending, abo
 export function closeOverdue(tx: Transaction): void {
   for (const execution of tx.state.executions.running()) {
     if (tx.now < overdueAt(execution)) tx.wake(overdueAt(execution));
-    else close(tx, execution, { status: "uncertain", refusal: { reason: "interrupted" } }, {});
+    else
+      close(
+        tx,
+        execution,
+        { status: "uncertain", refusal: { reason: execution.intent === "" ? "cancelled" : "interrupted" } },
+        {},
+      );
   }
   tx.state.executions.forgetPast(tx.now);
 }

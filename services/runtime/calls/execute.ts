@@ -1,3 +1,4 @@
+import type { InputNeeded } from "#contracts/agent";
 import type { DispatchReply } from "#contracts/broker";
 import { type Refusal, Refused } from "#contracts/reasons";
 import { logFault } from "#log/fault";
@@ -10,6 +11,8 @@ import { OUTCOME_TRIES } from "../ledger/ledger.ts";
 import type { Intent } from "./admit.ts";
 import { checkReply, type Ending } from "./check-reply.ts";
 import { close, redispatch } from "./close.ts";
+import { pause } from "./legs.ts";
+import type { Relay } from "./relay.ts";
 
 /** How long after the deadline the runtime still waits for the broker's own report of a timeout. */
 const BROKER_GRACE_MS = 2000;
@@ -26,11 +29,15 @@ async function within<Value>(milliseconds: number, work: Promise<Value>): Promis
   }
 }
 
-/** Has the broker send an allowed call, and answers only once its outcome is on record. */
-export async function execute(context: Context, intent: Intent): Promise<Ending> {
+/** Has the broker send one leg of an allowed call, and answers only once what came of it is on record. */
+export async function execute(context: Context, intent: Intent, relay: Relay): Promise<Ending | InputNeeded> {
   const record = (ending: Ending) =>
     context.ledger.commit((tx) => close(tx, intent.execution, ending, intent.about), OUTCOME_TRIES);
-  const ending = await send(context, intent, intent.execution, record);
+  const sent = await send(context, intent, intent.execution, { record, relay });
+  if ("questions" in sent) return sent;
+  // An earlier leg was sent, so the call as a whole can no longer be said not to have been.
+  const ending: Ending =
+    sent.status === "not_sent" && intent.execution.dispatch > 1 ? { ...sent, status: "uncertain" } : sent;
   const recorded = record(ending).then(() => ending);
   context.background("outcome", recorded);
   const stored = await within(
@@ -44,12 +51,13 @@ async function send(
   context: Context,
   intent: Intent,
   execution: ExecutionRow,
-  record: (late: Ending) => Promise<void>,
-): Promise<Ending> {
+  { record, relay }: { record(late: Ending): Promise<void>; relay: Relay },
+): Promise<Ending | InputNeeded> {
+  if (relay.isCancelled) return unlessClaimed(context, execution, { reason: "cancelled" });
   const { id, dispatch, access, user, client, deadline } = execution;
   const as = { user, client, role: intent.cleared.records.member.role };
-  const request = { execution: id, dispatch, access, ...intent.sealed };
-  const asked = askBroker(context, "dispatch", as, request).catch((error): DispatchReply => {
+  const request = { execution: id, dispatch, access, wants: relay.wants, ...intent.sealed };
+  const asked = askBroker(context, "dispatch", as, request, relay.line).catch((error): DispatchReply => {
     logFault("dispatch", error);
     return { sent: false, claimed: false, refusal: { reason: "interrupted" } };
   });
@@ -69,8 +77,9 @@ async function send(
   if (answer.reply.listChanged) discoverSoon(context, execution.connection);
   if (answer.reply.kind === "session_expired" && access === "read" && dispatch === 1) {
     const second = await context.ledger.commit((tx) => redispatch(tx, id, intent.about)).catch(() => undefined);
-    if (second) return send(context, intent, second, record);
+    if (second) return send(context, intent, second, { record, relay });
   }
+  if (answer.reply.kind === "input_required") return pause(context, { ...intent, execution }, relay, answer.reply);
   return checkReply(context, intent, answer.reply);
 }
 

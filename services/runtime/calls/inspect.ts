@@ -15,25 +15,34 @@ export interface Inspection {
   decision: Decision;
 }
 
+interface Inspected {
+  source: Source;
+  arguments: Json;
+  now: number;
+  completing?: string | undefined;
+  answers?: Json | undefined;
+}
+
 /** Judges a call's arguments and asks policy. A real call and an explanation both come through here. */
-export function inspect(
-  records: CallRecords,
-  review: Review,
-  validators: Validators,
-  call: { source: Source; arguments: Json; now: number },
-): Inspection {
+export function inspect(records: CallRecords, review: Review, validators: Validators, call: Inspected): Inspection {
   const { resource, allowed } = checkResource(review, call.arguments);
   const facts = factsOf(records.member, call.source, records.tool, review.access, call.now);
   const layers = layersOf(records.workspace.policy, records.connection.card.policy);
   const decision = decide(layers, { ...facts, resource, arguments: call.arguments });
-  return { resource, decision, refusal: checkArguments(review, validators, call.arguments, allowed) };
+  return { resource, decision, refusal: checkArguments(review, validators, call, allowed) };
 }
 
-function checkArguments(review: Review, validators: Validators, args: Json, resourceAllowed: boolean): Refused | null {
-  const violation = validators.input.validate(args);
+function checkArguments(
+  review: Review,
+  validators: Validators,
+  call: Inspected,
+  resourceAllowed: boolean,
+): Refused | null {
+  // Arguments that are still being typed cannot fit the schema yet.
+  const violation = call.completing === undefined && validators.input.validate(call.arguments);
   if (violation)
     return new Refused("invalid_arguments", `At ${violation.path || "the top level"}: ${violation.message}`);
   if (!resourceAllowed) return new Refused("resource_not_allowed");
-  const format = findSecretIn(args, review.exempt_format);
+  const format = findSecretIn([call.arguments, call.answers ?? null], review.exempt_format);
   return format ? new Refused("secret_in_arguments", `It has the format ${format}.`) : null;
 }

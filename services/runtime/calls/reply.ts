@@ -1,12 +1,14 @@
 import { secretNeeds } from "#access/secrets";
-import type { CallReply } from "#contracts/agent";
+import type { CallReply, InputNeeded } from "#contracts/agent";
 import { OUTCOME_KEY, type Outcome } from "#contracts/call";
 import { explainRefusal } from "#contracts/reasons";
 import { isJsonObject, type JsonObject } from "#json/value";
+import type { ExecutionRow } from "#store/rows";
 import type { Services } from "../context.ts";
 import { approvalLink, signInLink } from "../links.ts";
 import type { Intent, Stop } from "./admit.ts";
 import type { Ending } from "./check-reply.ts";
+import type { Broken } from "./legs.ts";
 
 // What a model reads when a call does not complete: what happened, and what to do next.
 
@@ -53,6 +55,24 @@ export function replyToStop(place: Services, { status, refusal, earlier, approva
   return { result: resultText(outcome, {}, sentences), awaitsDelivery: null, outputSchema: null };
 }
 
+export function replyToBroken({ execution, refusal }: Broken): CallReply {
+  const outcome: Outcome = { status: "uncertain", reason: refusal.reason, executionId: execution.id };
+  const sentences = [explainRefusal(refusal), "The call ended part of the way through.", ...afterUncertain(execution)];
+  return { result: resultText(outcome, {}, sentences), awaitsDelivery: null, outputSchema: null };
+}
+
+function afterUncertain({ access, id }: ExecutionRow): string[] {
+  if (access === "read") return ["This is a read, so a new request is safe."];
+  return [
+    `The action may have happened (execution ${id}), and Postern will not retry it.`,
+    "Check at the provider first: sending it again with a new idempotencyKey may repeat the action.",
+  ];
+}
+
+export function replyToInput(input: InputNeeded): CallReply {
+  return { input, result: "{}", awaitsDelivery: null, outputSchema: null };
+}
+
 export function replyToEnding(place: Services, { execution, cleared }: Intent, ending: Ending): CallReply {
   const { status, refusal, httpStatus } = ending;
   const outcome: Outcome = { status, reason: refusal?.reason, executionId: execution.id };
@@ -64,16 +84,11 @@ export function replyToEnding(place: Services, { execution, cleared }: Intent, e
     sentences.push(`${own ? "The user must sign in again" : "An admin must renew the credential"}: ${outcome.url}`);
   }
   if (status === "not_sent") sentences.push("The call was not sent. It is safe to send it again, with the same key.");
-  else if (!isWrite) sentences.push("This is a read, so a new request is safe.");
-  else {
-    sentences.push(
-      `The action may have happened (execution ${execution.id}), and Postern will not retry it.`,
-      "Check at the provider first: sending it again with a new idempotencyKey may repeat the action.",
-    );
-  }
+  else sentences.push(...afterUncertain(execution));
   return {
     result: resultText(outcome, ending.result ?? {}, sentences),
     awaitsDelivery: isWrite && status === "completed" ? execution.id : null,
     outputSchema: cleared.validators.outputRoot,
+    lacks: ending.lacks,
   };
 }

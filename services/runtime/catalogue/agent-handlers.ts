@@ -5,23 +5,23 @@ import { explainRefusal, Refused } from "#contracts/reasons";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import type { Handlers, MemberContext } from "../context.ts";
 import { signInLink } from "../links.ts";
+import type { Described } from "./documents.ts";
+import { withPublicPage } from "./links.ts";
 import { listedForm } from "./listed-form.ts";
+import { BAD_CURSOR, pageOf } from "./page.ts";
 import { rank } from "./search.ts";
-import { isListed } from "./visible.ts";
+import { publicUri } from "./uris.ts";
+import { isVisible, nameOn } from "./visible.ts";
 
-// Some clients read only the first page, so it is as large as is safe to hold.
-const PAGE_TOOLS = 500;
-const PAGE_CHARS = 2_000_000;
-const TOOLS_PER_READ = 100;
+const canSee = (context: MemberContext, scope: string | null, tool: ToolRow) =>
+  familyOf(tool.kind) === "tool" && isVisible(context, scope, tool);
 
-const BAD_CURSOR = new Refused("invalid_request", "The cursor is not one that this list gave out.");
-
-const nameOn = (scope: string | null, tool: ToolRow) => (scope === null ? tool.alias : tool.name);
-
-function canSee({ state, member, caller, now }: MemberContext, scope: string | null, tool: ToolRow): boolean {
-  const connection = state.connections.get(tool.connection);
-  if (!connection || familyOf(tool.kind) !== "tool" || (scope ?? tool.connection) !== tool.connection) return false;
-  return isListed({ workspace: state.workspace, member, connection, tool }, caller, now());
+/** A tool as it is listed, with its page at an address that this URL can read. */
+function listedTool({ state, member }: MemberContext, scope: string | null, described: Described): object {
+  const listed = listedForm(described, nameOn(scope, described.tool));
+  return scope === null
+    ? withPublicPage(listed, (uri) => publicUri(state, member, described.tool.connection, uri))
+    : listed;
 }
 
 function needsOf(context: MemberContext, connection: ConnectionRow, tools: number): string[] {
@@ -34,29 +34,13 @@ function needsOf(context: MemberContext, connection: ConnectionRow, tools: numbe
 }
 
 export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search" | "describe"}`> = {
-  async "agent.tools"(context, { scope, cursor = "after:" }) {
-    if (!cursor.startsWith("after:")) return BAD_CURSOR;
-    const after = cursor.slice("after:".length);
+  async "agent.tools"(context, { scope, cursor }) {
     const chosen = scope === null ? context.member.listOnly : null;
-    const found = context.state.catalogue
-      .sorted()
-      .values()
-      .filter((tool) => tool.alias > after && (chosen?.includes(tool.alias) ?? true) && canSee(context, scope, tool))
-      .take(PAGE_TOOLS + 1)
-      .toArray();
-
-    const tools: object[] = [];
-    let chars = 0;
-    while (tools.length < Math.min(found.length, PAGE_TOOLS) && chars < PAGE_CHARS) {
-      for (const described of await context.documents.describe(
-        found.slice(tools.length, tools.length + TOOLS_PER_READ),
-      )) {
-        if (chars >= PAGE_CHARS) break;
-        tools.push(listedForm(described, nameOn(scope, described.tool)));
-        chars += described.chars;
-      }
-    }
-    return tools.length < found.length ? { tools, nextCursor: `after:${found[tools.length - 1]?.alias}` } : { tools };
+    const wanted = (tool: ToolRow) => (chosen?.includes(tool.alias) ?? true) && canSee(context, scope, tool);
+    const page = await pageOf(context, cursor, wanted, (described) => listedTool(context, scope, described));
+    if (page instanceof Refused) return page;
+    const { items, ...more } = page;
+    return { tools: items, ...more };
   },
 
   "agent.connections"(context, { scope }) {
@@ -99,6 +83,6 @@ export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search"
       .filter((name) => !visible.some((tool) => nameOn(scope, tool) === name))
       .map((name) => ({ name, reason: "No tool of that name is open to you. Use postern_list_tools." }));
     const described = await context.documents.describe(visible);
-    return { tools: described.map((one) => listedForm(one, nameOn(scope, one.tool))), unavailable };
+    return { tools: described.map((one) => listedTool(context, scope, one)), unavailable };
   },
 };

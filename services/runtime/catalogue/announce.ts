@@ -1,4 +1,63 @@
+import type { ListDigests } from "#contracts/agent";
+import { type Family, familyOf } from "#contracts/kinds";
+import { Refused } from "#contracts/reasons";
+import { sha256Hex } from "#sealing/hash";
 import type { TableName } from "#store/rows";
-import type { Services } from "../context.ts";
+import type { Handlers, MemberContext, Services } from "../context.ts";
+import { isSame } from "../same.ts";
+import { isVisible } from "./visible.ts";
 
-export function announceChanges(_services: Services, _tables: Set<TableName>): void {}
+export const MAX_WAITERS_PER_WORKSPACE: number = 5000;
+const MAX_WATCH_MS = 5 * 60_000;
+const LISTS_REST_ON: TableName[] = ["workspaces", "members", "connections", "tools"];
+
+const waiters = new WeakMap<Services["ledger"], Map<() => void, TableName[]>>();
+
+/** Wakes whatever waits on the tables of a committed batch. */
+export function announceChanges({ ledger }: Services, tables: Set<TableName>): void {
+  for (const [wake, wanted] of waiters.get(ledger) ?? []) if (wanted.some((table) => tables.has(table))) wake();
+}
+
+/** Resolves once one of the tables has changed, or at the time given. */
+export function nextChange({ ledger, now }: Services, tables: TableName[], until: number): Promise<void> {
+  const waiting = waiters.get(ledger) ?? new Map();
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      waiting.delete(wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, until - now());
+    waiters.set(ledger, waiting.set(wake, tables));
+  });
+}
+
+function digestsOf(context: MemberContext, scope: string | null): ListDigests {
+  const { state, member } = context;
+  const visible = state.catalogue.sorted().filter((tool) => isVisible(context, scope, tool));
+  const of = (families: Family[], more: unknown = null) => {
+    const rows = visible.filter(({ kind }) => families.includes(familyOf(kind)));
+    return sha256Hex(JSON.stringify([more, rows.map(({ alias, review }) => [alias, review?.version])]));
+  };
+  return {
+    tools: of(["tool"], scope ?? member.listOnly),
+    resources: of(["resource", "template"]),
+    prompts: of(["prompt"]),
+  };
+}
+
+/** A caller hears only of changes to their own lists, and so learns nothing of what is hidden from them. */
+export const watch: Handlers<"agent.watch">["agent.watch"] = async (context, { scope, seen }) => {
+  if ((waiters.get(context.ledger)?.size ?? 0) >= MAX_WAITERS_PER_WORKSPACE) {
+    return new Refused("overloaded", undefined, { retryAfterSeconds: 60 });
+  }
+  const until = context.now() + MAX_WATCH_MS;
+  for (;;) {
+    const state = await context.ledger.read();
+    const member = state.members.get(context.caller.user);
+    if (!member?.active) return new Refused("not_a_member");
+    const digests = digestsOf({ ...context, state, member }, scope);
+    if (!seen || !isSame(digests, seen) || context.now() >= until) return digests;
+    await nextChange(context, LISTS_REST_ON, until);
+  }
+};

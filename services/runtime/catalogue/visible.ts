@@ -1,7 +1,20 @@
 import { type CallRecords, checkConnection, factsOf, type Source } from "#access/access";
 import { toolState } from "#access/tool-state";
 import { possibleEffects } from "#policy/decide";
+import type { ToolRow } from "#store/rows";
+import type { MemberContext } from "../context.ts";
 import { layersOf } from "../policy/layers.ts";
+
+export function nameOn(scope: string | null, tool: ToolRow): string {
+  return scope === null ? tool.alias : tool.name;
+}
+
+/** Whether a capability is listed to this caller at this URL. */
+export function isVisible({ state, member, caller, now }: MemberContext, scope: string | null, tool: ToolRow): boolean {
+  const connection = state.connections.get(tool.connection);
+  if (!connection || (scope ?? tool.connection) !== tool.connection) return false;
+  return isListed({ workspace: state.workspace, member, connection, tool }, caller, now());
+}
 
 /**
  * Whether some call of this tool could get past policy now. A missing secret hides nothing, because the call is

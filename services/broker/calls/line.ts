@@ -1,0 +1,40 @@
+import type { Line, LineMessage } from "#contracts/broker";
+import { isWanted, type Live, type Wants } from "#drivers/live";
+
+/** Most calls are over by now, and so never pay for the round trip that waits for a cancellation. */
+const LISTEN_AFTER_MS = 100;
+
+/** A driver's side of the line to the runtime. Nothing that `leaks` goes over it. */
+export function openLine(
+  line: Line | undefined,
+  wants: Wants,
+  leaks: (text: string) => boolean,
+): { live: Live; close(): void } {
+  const send = async (message: LineMessage) => {
+    try {
+      return (await line?.(leaks(JSON.stringify(message)) ? { kind: "withheld" } : message)) ?? null;
+    } catch {
+      return null;
+    }
+  };
+  const cancellation = new AbortController();
+  const listen = async () => {
+    if ((await line?.({ kind: "until_cancelled" })) === true) cancellation.abort();
+  };
+  const timer = setTimeout(() => listen().catch(() => {}), LISTEN_AFTER_MS);
+  return {
+    close: () => clearTimeout(timer),
+    live: {
+      wants,
+      cancelled: cancellation.signal,
+      async report(report) {
+        if (isWanted(report, wants)) await send({ kind: "report", report });
+      },
+      async ask(question) {
+        const answer = await send({ kind: "ask", question });
+        return typeof answer === "string" ? answer : null;
+      },
+      permit: async (request) => (await send({ kind: "permit", request })) === true,
+    },
+  };
+}

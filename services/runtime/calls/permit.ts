@@ -1,0 +1,37 @@
+import type { PermissionRequest } from "#drivers/live";
+import { parseExact } from "#json/parse";
+import { isJsonObject } from "#json/value";
+import { nextChange } from "../catalogue/announce.ts";
+import type { Context } from "../context.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+import { admit, type Intent } from "./admit.ts";
+import { close } from "./close.ts";
+import { examine } from "./examine.ts";
+
+/** Decides and records what a running invocation asks leave for, as a call of its own that sends nothing. */
+export async function permit(context: Context, { execution }: Intent, asked: PermissionRequest): Promise<boolean> {
+  const args = parseExact(asked.arguments);
+  if (!isJsonObject(args)) return false;
+  const request = { scope: execution.connection, name: asked.name, arguments: args, trace: execution.trace };
+  const isRunning = (tx: Transaction) => tx.state.executions.get(execution.id)?.status === "running";
+
+  for (;;) {
+    const call = await examine(context, request, "permission");
+    const decided = await context.ledger.commit((tx) => {
+      // An approval must not be spent on an invocation that has ended meanwhile.
+      if (!isRunning(tx)) return null;
+      const admitted = admit(context, tx, call);
+      // An agent may do the same thing twice on purpose, so no duplicate window is held.
+      if (!("status" in admitted))
+        close(tx, admitted.execution, { status: "completed", declined: true }, admitted.about);
+      return admitted;
+    });
+    if (!decided || !("status" in decided)) return decided !== null;
+    if (decided.status !== "approval_required") return false;
+    while ((await context.ledger.read()).approvals.get(decided.approval?.id ?? "")?.state === "pending") {
+      if (context.now() >= execution.deadline) return false;
+      await nextChange(context, ["approvals"], execution.deadline);
+    }
+    if (context.now() >= execution.deadline) return false;
+  }
+}

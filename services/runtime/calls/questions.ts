@@ -1,0 +1,43 @@
+import { Refused } from "#contracts/reasons";
+import type { Question, Wants } from "#drivers/live";
+import { parseExact } from "#json/parse";
+import { member } from "#json/value";
+import { logFault } from "#log/fault";
+import type { Context } from "../context.ts";
+import type { Intent } from "./admit.ts";
+import { checkContent } from "./check-reply.ts";
+
+export const MAX_QUESTIONS_AT_ONCE: number = 32;
+
+/** Whether the caller declared that it can answer this. One that names no mode of elicitation takes forms. */
+export function canAnswer({ questions }: Wants, { kind, params }: Question): boolean {
+  const declared = questions[kind];
+  if (!declared || kind !== "elicitation") return declared !== undefined;
+  if (member(parseExact(params), "mode") === "url") return "url" in declared;
+  return "form" in declared || !("url" in declared);
+}
+
+/** Why an upstream's questions must not reach the caller, if they must not. */
+export async function checkQuestions(
+  context: Context,
+  intent: Intent,
+  wants: Wants,
+  questions: Record<string, Question>,
+): Promise<Refused | null> {
+  const all = Object.values(questions);
+  if (all.length > MAX_QUESTIONS_AT_ONCE) {
+    return new Refused("bad_reply", `It asked more than ${MAX_QUESTIONS_AT_ONCE} questions at once.`);
+  }
+  try {
+    const { card } = (await context.ledger.read()).connections.get(intent.execution.connection) ?? {};
+    if (!card?.config.sampling && all.some(({ kind }) => kind === "sampling")) return new Refused("sampling_off");
+    const beyond = all.find((question) => !canAnswer(wants, question));
+    if (beyond)
+      return new Refused("not_possible", `The provider needs ${beyond.kind}, which this client does not offer.`);
+    const parsed = Object.entries(questions).map(([key, { params }]) => [key, parseExact(params)]);
+    return await checkContent(context, intent, { questions: Object.fromEntries(parsed) });
+  } catch (error) {
+    logFault("question check", error);
+    return new Refused("internal_error");
+  }
+}

@@ -1,0 +1,21 @@
+import type { JsonObject } from "#json/value";
+import type { ToolRow } from "#store/rows";
+import type { Handlers, MemberContext } from "../context.ts";
+import type { Described } from "./documents.ts";
+import { pageOf } from "./page.ts";
+import { publicTemplate, publicUri } from "./uris.ts";
+import { isVisible, nameOn } from "./visible.ts";
+
+function listed({ state, member }: MemberContext, scope: string | null, { tool, definition }: Described): JsonObject {
+  const { inputSchema: _, binding: __, ...shown } = definition;
+  if (tool.kind === "prompt") return { ...shown, name: nameOn(scope, tool) };
+  if (scope !== null) return shown;
+  if (tool.kind === "template") return { ...shown, uriTemplate: publicTemplate(state, member, tool) };
+  return { ...shown, uri: publicUri(state, member, tool.connection, tool.name) };
+}
+
+/** The reviewed resources, templates or prompts that are open to the caller. */
+export const listContent: Handlers<"agent.content">["agent.content"] = (context, { scope, family, cursor }) => {
+  const wanted = (tool: ToolRow) => tool.kind === family && isVisible(context, scope, tool);
+  return pageOf(context, cursor, wanted, (described) => listed(context, scope, described));
+};
