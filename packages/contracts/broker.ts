@@ -51,7 +51,7 @@ export function intentOf({ salt, session, channel, completing, leg, arguments: t
 export type DispatchReply =
   /** This broker sent nothing. Only if it holds the claim is it certain that no other has. */
   | { sent: false; claimed: boolean; refusal: Refusal }
-  | { sent: true; reply: DriverReply | { kind: "withheld"; listChanged?: undefined } };
+  | { sent: true; reply: DriverReply | { kind: "withheld" | "needs_scope"; listChanged?: undefined } };
 
 export interface DiscoverRequest {
   workspace: WorkspaceRef;

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { Api } from "#client/api";
 import type { Request } from "#contracts/api/operations";
 import type { ToolView } from "#contracts/api/tools";
+import { familyOf } from "#contracts/kinds";
 import { Access } from "#contracts/review";
 import type { Context } from "../context.ts";
 import { Failure } from "../failure.ts";
@@ -13,6 +14,7 @@ import { toolLines } from "../views.ts";
 interface Options {
   access: Access;
   all?: boolean;
+  kind?: string;
   digest?: string;
   resource?: string[] | false;
   allow?: string[];
@@ -31,6 +33,7 @@ export function addReviewCommand(tools: Command, { api, show }: Context): void {
     .description("Activate tools. A setting left out keeps its earlier value")
     .addOption(new Option("--access <access>", "what the tools do").choices(Access.options).makeOptionMandatory())
     .option("--all", "every tool that can be reviewed")
+    .option("--kind <kind>", "only of this kind: tool, resource, template or prompt")
     .option("--digest <digest>", "refuse unless the definition is the one that `tools show` printed")
     .option("--resource <fields>", "up to four argument fields that name the resource, with commas", commaList)
     .option("--no-resource", "name no resource")
@@ -47,7 +50,7 @@ export function addReviewCommand(tools: Command, { api, show }: Context): void {
       if (options.digest && names.length !== 1) command.error("error: --digest needs exactly one tool");
       if (options.resource === false && options.allow) command.error("error: --allow needs a resource");
 
-      const listed = await api("tools.list", { connection });
+      const listed = (await api("tools.list", { connection })).filter(({ kind }) => kind === (options.kind ?? kind));
       const chosen = options.all
         ? reviewable(listed, connection)
         : [...new Set(names)].map(finderIn(listed, connection));
@@ -61,9 +64,13 @@ export function addReviewCommand(tools: Command, { api, show }: Context): void {
     });
 }
 
+const isTool = ({ kind }: ToolView) => familyOf(kind) === "tool";
+
 function finderIn(tools: ToolView[], connection: string): (name: string) => ToolView {
   return (name) => {
-    const tool = tools.find((one) => one.name === name) ?? tools.find((one) => one.alias === name);
+    const tool =
+      [...tools.filter(isTool), ...tools].find((one) => one.name === name) ??
+      tools.filter(isTool).find((one) => one.alias === name);
     if (!tool) throw new Failure(`${connection} has no tool named ${name}. See: postern tools list ${connection}`);
     return tool;
   };
@@ -77,9 +84,14 @@ function reviewable(tools: ToolView[], connection: string): ToolView[] {
 }
 
 /** The API replaces the resource and the windows whole, so the half that was not given comes from the last review. */
-async function reviewOf(api: Api, connection: string, { name, digest }: ToolView, options: Options): Promise<Review> {
+async function reviewOf(
+  api: Api,
+  connection: string,
+  { kind, name, digest }: ToolView,
+  options: Options,
+): Promise<Review> {
   const { access, resource, allow, allowAny, show, exemptFormat, deliveredWindow, lostWindow } = options;
-  const review: Review = { name, digest: options.digest ?? digest, access };
+  const review: Review = { kind, name, digest: options.digest ?? digest, access };
   if (show !== undefined) review.show = show || [];
   if (exemptFormat !== undefined) review.exempt_format = exemptFormat || null;
   if (resource === false) review.resource = null;
@@ -87,7 +99,7 @@ async function reviewOf(api: Api, connection: string, { name, digest }: ToolView
   const setsResource = resource !== false && Boolean(resource || allow || allowAny);
   const setsWindows = deliveredWindow !== undefined || lostWindow !== undefined;
   if (!setsResource && !setsWindows) return review;
-  const earlier = (await api("tools.get", { connection, tool: name })).review;
+  const earlier = (await api("tools.get", { connection, tool: name, kind })).review;
   if (setsResource) {
     const fields = resource || earlier?.resource?.fields;
     if (!fields) throw new Failure(`${name} has no resource yet. Name its fields with --resource`);

@@ -5,9 +5,11 @@ import { block, fields } from "../output.ts";
 import { discoveryLines, toolLines } from "../views.ts";
 import { addReviewCommand } from "./review.ts";
 
+const KIND_HELP = "tool, resource, template or prompt, where two have the same name";
+
 export function addToolCommands(program: Command, context: Context): void {
   const { api, show } = context;
-  const tools = program.command("tools").description("Discover and review a connection's tools");
+  const tools = program.command("tools").description("Discover and review a connection's tools, resources and prompts");
 
   tools
     .command("discover <connection>")
@@ -29,8 +31,9 @@ export function addToolCommands(program: Command, context: Context): void {
   tools
     .command("show <connection> <tool>")
     .description("Show a tool's definition, its review and what has changed since")
-    .action(async (connection: string, tool: string) => {
-      const found = await api("tools.get", { connection, tool });
+    .option("--kind <kind>", KIND_HELP)
+    .action(async (connection: string, tool: string, { kind }: { kind?: string }) => {
+      const found = await api("tools.get", { connection, tool, kind });
       show(found, detailLines(found));
     });
 
@@ -39,8 +42,9 @@ export function addToolCommands(program: Command, context: Context): void {
   tools
     .command("withdraw <connection> <tool>")
     .description("Withdraw a tool's review, so that it cannot be called")
-    .action(async (connection: string, tool: string) => {
-      const withdrawn = await api("tools.withdraw", { connection, tool });
+    .option("--kind <kind>", KIND_HELP)
+    .action(async (connection: string, tool: string, { kind }: { kind?: string }) => {
+      const withdrawn = await api("tools.withdraw", { connection, tool, kind });
       show(withdrawn, toolLines([withdrawn]));
     });
 }
@@ -51,7 +55,8 @@ function detailLines(tool: Output<"tools.get">): string[] {
   return [
     ...fields({
       Tool: tool.name,
-      "Call as": tool.alias,
+      Kind: tool.kind === "tool" ? null : tool.kind,
+      "Call as": tool.kind === "resource" || tool.kind === "template" ? null : tool.alias,
       State: tool.why ? `${tool.state}. ${tool.why}` : tool.state,
       Digest: tool.digest,
       Access: tool.access,

@@ -59,7 +59,10 @@ export async function dispatch(context: Context, request: DispatchRequest, line?
   if (!gate.sent && cancelled.aborted) return unsent({ reason: "cancelled" });
   const cutShort = cancelled.aborted && run.answer.kind === "failed";
   const answer = cutShort ? failed("cancelled", "The provider may have acted before it stopped.") : run.answer;
+  const needsScope = answer.kind === "error" && run.credential.challenge?.error === "insufficient_scope";
+  if (!gate.sent && needsScope) return unsent({ reason: "more_scope_needed" });
   if (!gate.sent) return unsent(gate.refusal ?? whyUnsent(answer, run.secrets));
+  if (needsScope) return { sent: true, reply: { kind: "needs_scope" } };
   if (answer.kind !== "failed" && answer.kind !== "session_expired") run.session.worked();
   return { sent: true, reply: containsSecret(textOf(answer), run.secrets) ? { kind: "withheld" } : answer };
 }

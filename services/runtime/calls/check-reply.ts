@@ -33,6 +33,8 @@ export async function checkReply(context: Context, intent: Intent, reply: Reply)
         return uncertain(new Refused("timeout", "It asked for input after the call had ended."));
       case "withheld":
         return uncertain({ reason: "credential_in_result" });
+      case "needs_scope":
+        return { ...uncertain({ reason: "more_scope_needed" }), declined: true, httpStatus: 403 };
       case "session_expired":
         return { ...uncertain({ reason: "session_expired" }), declined: true };
       case "failed":

@@ -1,6 +1,7 @@
 import { secretNeeds } from "#access/secrets";
 import type { CallReply, InputNeeded } from "#contracts/agent";
 import { OUTCOME_KEY, type Outcome } from "#contracts/call";
+import type { Card } from "#contracts/card";
 import { explainRefusal } from "#contracts/reasons";
 import { isJsonObject, type JsonObject } from "#json/value";
 import type { ExecutionRow } from "#store/rows";
@@ -73,15 +74,25 @@ export function replyToInput(input: InputNeeded): CallReply {
   return { input, result: "{}", awaitsDelivery: null, outputSchema: null };
 }
 
+function credentialAdvice(card: Card, needsUser: boolean): string {
+  const who = secretNeeds(card).some(({ perUser }) => perUser)
+    ? "the user must sign in again"
+    : "an admin must renew the credential";
+  // A token that was turned away is renewed on the next call.
+  const renews = !needsUser && Object.values(card.credentials).some(({ kind }) => kind.startsWith("oauth2"));
+  return renews ? `If a new request is refused too, ${who}` : who.replace(/^./, (first) => first.toUpperCase());
+}
+
 export function replyToEnding(place: Services, { execution, cleared }: Intent, ending: Ending): CallReply {
   const { status, refusal, httpStatus } = ending;
-  const outcome: Outcome = { status, reason: refusal?.reason, executionId: execution.id };
+  const needsUser = refusal?.reason === "sign_in_needed" || refusal?.reason === "more_scope_needed";
+  const told = needsUser && status === "not_sent" ? "auth_required" : status;
+  const outcome: Outcome = { status: told, reason: refusal?.reason, executionId: execution.id };
   const isWrite = execution.access === "write";
   const sentences = [refusal && explainRefusal(refusal), httpStatus ? `It answered HTTP ${httpStatus}.` : undefined];
-  if (httpStatus === 401) {
+  if (httpStatus === 401 || needsUser) {
     outcome.url = signInLink(place, execution.connection);
-    const own = secretNeeds(cleared.records.connection.card).some(({ perUser }) => perUser);
-    sentences.push(`${own ? "The user must sign in again" : "An admin must renew the credential"}: ${outcome.url}`);
+    sentences.push(`${credentialAdvice(cleared.records.connection.card, needsUser)}: ${outcome.url}`);
   }
   if (status === "not_sent") sentences.push("The call was not sent. It is safe to send it again, with the same key.");
   else sentences.push(...afterUncertain(execution));
