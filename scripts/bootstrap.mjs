@@ -1,19 +1,25 @@
 import { spawn } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { constants } from "node:os";
+import { constants, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const LOCAL_NODE = join(ROOT, ".node");
+/** An installed package has no sources, and never writes inside its own folder. */
+const PACKAGED = !existsSync(join(ROOT, "packages"));
+const CACHE = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+const LOCAL_NODE = PACKAGED ? join(CACHE, "postern/node") : join(ROOT, ".node");
 
 /** @type {Record<string, [program: string, ...args: string[]]>} */
 const TASKS = {
-  postern: ["packages/cli/main.ts"],
+  postern: [PACKAGED ? "dist/cli/main.js" : "packages/cli/main.ts"],
   test: ["node_modules/vitest/vitest.mjs", "run", "--reporter=default", "--reporter=./scripts/tally.ts"],
   check: ["scripts/check.ts"],
   demo: ["test/tour/demo.ts"],
   bench: ["test/bench/main.ts"],
+  soak: ["test/faults/soak.ts"],
+  simulate: ["test/faults/simulate.ts"],
+  build: ["scripts/build-package.ts"],
 };
 
 /**
@@ -27,7 +33,8 @@ export async function bootstrap(task, args, cwd) {
   const node = isNewEnough(process.versions.node) ? process.execPath : await localNode();
   process.env.PATH = `${dirname(node)}${delimiter}${process.env.PATH}`;
   process.env.POSTERN_BOOTSTRAP_PID = String(process.pid);
-  if (!isInstalled()) await install();
+  if (!PACKAGED && !isInstalled()) await install();
+  if (task === "test") await installChromium();
   process.exit(await run(node, [join(ROOT, program), ...fixed, ...args], { cwd, stdio: "inherit" }));
 }
 
@@ -37,17 +44,21 @@ function isNewEnough(version) {
   return major >= 24 || (major === 22 && minor >= 19);
 }
 
+/** @param {string} program */
+function isOnPath(program) {
+  return (process.env.PATH ?? "").split(delimiter).some((folder) => existsSync(join(folder, program)));
+}
+
 async function localNode() {
   const node = join(LOCAL_NODE, "bin/node");
   // Written last, so that an interrupted set-up is started again.
   const ready = join(LOCAL_NODE, ".ready");
   if (existsSync(ready) && existsSync(node)) return node;
 
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const conda = ["micromamba", "mamba", "conda"].find((name) => folders.some((at) => existsSync(join(at, name))));
+  const conda = ["micromamba", "mamba", "conda"].find(isOnPath);
   const advice = "Install Node 24 from https://nodejs.org and run this again.";
   if (!conda) quit(`Node ${process.versions.node} is too old for Postern. ${advice}`);
-  console.error(`Node ${process.versions.node} is too old for Postern, so ${conda} is setting up Node 24 in .node`);
+  console.error(`Node ${process.versions.node} is too old, so ${conda} is setting up Node 24 in ${LOCAL_NODE}`);
   rmSync(LOCAL_NODE, { recursive: true, force: true });
   const create = ["create", "--yes", "--quiet", "--prefix", LOCAL_NODE, "--override-channels", "-c", "conda-forge"];
   await setUp(conda, [...create, "nodejs=24"], `${conda} could not set up Node. ${advice}`);
@@ -72,8 +83,28 @@ const packagesIn = (lock) => JSON.parse(readFileSync(lock, "utf8")).packages;
 async function install() {
   console.error("Installing dependencies");
   const command = existsSync(join(ROOT, "node_modules")) ? ["install", "--no-save"] : ["ci"];
-  const flags = ["--include=dev", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+  const flags = [
+    "--include=dev",
+    "--global=false",
+    "--no-audit",
+    "--no-fund",
+    "--no-update-notifier",
+    "--loglevel=error",
+  ];
   await setUp("npm", [...command, ...flags], "npm could not install the dependencies.");
+}
+
+/** The dashboard's tests drive a browser. Without one they fail, and the others still run. */
+async function installChromium() {
+  if (process.env.CHROMIUM || ["chromium", "chromium-browser", "google-chrome"].some(isOnPath)) return;
+  if (process.getuid?.() === 0 && isOnPath("apt-get")) {
+    console.error("Installing Chromium for the dashboard's tests");
+    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+    await run("apt-get", ["update", "-qq"], { env, stdio: ["ignore", 2, 2] });
+    await run("apt-get", ["install", "-qq", "--no-install-recommends", "chromium"], { env, stdio: ["ignore", 2, 2] });
+    if (isOnPath("chromium")) return;
+  }
+  console.error("The dashboard's tests need Chromium. Run sudo apt-get install chromium, or set CHROMIUM to its path.");
 }
 
 /**

@@ -1,9 +1,11 @@
 // The static checks. All of them run, so that one pass shows everything that is wrong.
 import { spawnSync } from "node:child_process";
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import { brokenImportRules } from "./import-rules.ts";
 
 const ROOT = join(import.meta.dirname, "..");
+const PROJECTS = globSync(["tsconfig.json", "tsconfig.node.json", "services/*/tsconfig.json"], { cwd: ROOT }).sort();
 
 function passes(tool: string, ...args: string[]): boolean {
   return spawnSync(join(ROOT, "node_modules/.bin", tool), args, { cwd: ROOT, stdio: "inherit" }).status === 0;
@@ -17,8 +19,7 @@ function importsPass(): boolean {
 
 const checks: Record<string, () => boolean> = {
   Biome: () => passes("biome", "check", "--error-on-warnings", "."),
-  "Types in the Workers": () => passes("tsc", "-p", "tsconfig.json"),
-  "Types on Node": () => passes("tsc", "-p", "tsconfig.node.json"),
+  ...Object.fromEntries(PROJECTS.map((project) => [`Types in ${project}`, () => passes("tsc", "-p", project)])),
   "Import rules": importsPass,
 };
 

@@ -243,7 +243,7 @@ CREATE TABLE `arrivals` (
 --> statement-breakpoint
 CREATE TABLE `departures` (
 	`workspace` text PRIMARY KEY NOT NULL,
-	`destination` text NOT NULL
+	`released` integer NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE `connections` (

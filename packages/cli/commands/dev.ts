@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Context } from "../context.ts";
-import { portNumber } from "../parsers.ts";
+import { assignment, type SettingsChange } from "../launcher/settings.ts";
+import { portNumber, wholeNumber } from "../parsers.ts";
 
 const DEFAULT_PORT = 8787;
 
@@ -11,7 +12,13 @@ export function addDevCommand(program: Command, context: Context): void {
     .description("Run the whole mesh on this machine, with a demo organisation")
     .option("--port <number>", "the port on 127.0.0.1; 0 picks a free one", portNumber, DEFAULT_PORT)
     .option("--cards <dir>", "apply this folder's cards at the start")
-    .action(async (options: { port: number; cards?: string }) => {
+    .option("--databases <number>", "how many tenant databases to keep", wholeNumber)
+    .option("--var <NAME=VALUE>", "set a variable and keep it; an empty value removes it (repeatable)", assignment)
+    .action(async (options: { port: number; cards?: string } & SettingsChange) => {
+      if (options.databases !== undefined || options.var) {
+        const { changeLocalSettings } = await import("../launcher/local-settings.ts");
+        await changeLocalSettings(context.dataDir(), options);
+      }
       const { serve } = await import("../dev/serve.ts");
       await serve(context, options);
     });

@@ -1,14 +1,10 @@
-import { execFile } from "node:child_process";
 import { existsSync, globSync, mkdirSync, readFileSync, renameSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
-import { Failure } from "../failure.ts";
 import { cached, DIST } from "./cache.ts";
-import { cleaningUp } from "./clean-up.ts";
 import { DASHBOARD } from "./dashboard.ts";
 import type { Description } from "./describe.ts";
-import { configPath, ROOT, SERVICES, type Service } from "./services.ts";
+import { runNode, wranglerProgram } from "./run-node.ts";
+import { configPath, PACKAGED, ROOT, SERVICES, type Service } from "./services.ts";
 
 export interface BuiltWorker extends Description {
   script: string;
@@ -17,13 +13,10 @@ export interface BuiltWorker extends Description {
 /** These stand for everything in node_modules, and for how imports are resolved. */
 const TOOLCHAIN = ["package.json", "package-lock.json", "tsconfig.json", "tsconfig.base.json"];
 
-/** Without these wrangler asks the registry for its latest version and reports usage. */
-const OFFLINE = { WRANGLER_HIDE_BANNER: "true", WRANGLER_SEND_METRICS: "false", WRANGLER_SEND_ERROR_REPORTS: "false" };
-
 /** The five Workers as wrangler would deploy them. Only what has changed since the last build is built again. */
 export async function buildMesh(): Promise<BuiltWorker[]> {
   // Wrangler refuses a configuration whose assets folder is missing.
-  mkdirSync(DASHBOARD, { recursive: true });
+  if (!PACKAGED) mkdirSync(DASHBOARD, { recursive: true });
   const descriptions = await describeAll();
   return Promise.all(descriptions.map(async (worker) => ({ ...worker, script: await bundle(worker.service) })));
 }
@@ -34,7 +27,7 @@ async function describeAll(): Promise<Description[]> {
   const text = await cached(
     "mesh.json",
     [...TOOLCHAIN, program, ...SERVICES.map(configPath), ...migrations],
-    (output) => runNode("read the Workers' configuration", [program, output]).then(() => []),
+    (output) => runNode("read the Workers' configuration", [program, output], DIST).then(() => []),
   );
   return JSON.parse(text);
 }
@@ -42,24 +35,14 @@ async function describeAll(): Promise<Description[]> {
 function bundle(service: Service): Promise<string> {
   const config = configPath(service);
   return cached(`${service}.js`, [...TOOLCHAIN, config], async (output) => {
-    const wrangler = createRequire(import.meta.url).resolve("wrangler");
     const folder = join(dirname(output), "bundle");
     const metafile = join(folder, "meta.json");
     const dryRun = ["deploy", "--dry-run", "--config", config, "--outdir", folder, "--metafile", metafile];
-    await runNode(`build the ${service} Worker`, [wrangler, ...dryRun]);
+    await runNode(`build the ${service} Worker`, [wranglerProgram(), ...dryRun], DIST);
     renameSync(join(folder, "worker.js"), output);
     return Object.keys(JSON.parse(readFileSync(metafile, "utf8")).inputs)
       .filter((input) => !input.includes("node_modules/"))
       .map((input) => resolve(dirname(config), input))
       .filter((path) => existsSync(path));
-  });
-}
-
-async function runNode(purpose: string, args: string[]): Promise<void> {
-  const env = { ...process.env, ...OFFLINE, WRANGLER_LOG_PATH: join(DIST, "wrangler.log"), NO_COLOR: "1" };
-  const running = promisify(execFile)(process.execPath, args, { cwd: ROOT, env });
-  const kill = (): void => void running.child.kill("SIGKILL");
-  await cleaningUp(kill, () => running).catch((error: Error & { stderr?: string }) => {
-    throw new Failure(`Could not ${purpose}:\n${error.stderr || error.message}`);
   });
 }

@@ -13,7 +13,7 @@ const SQLITE_BUSY = 5;
  * Keeps a second mesh out of a data folder, and returns what releases it. SQLite supplies a file lock, which Node
  * lacks: unlike a file of process ids, it ends with its holder however that ends.
  */
-export function lockFolder(dataDir: string): () => void {
+export function lockFolder(dataDir: string, advice = "Stop it, or choose another with --data"): () => void {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const lock = new DatabaseSync(join(dataDir, "lock"));
   try {
@@ -21,7 +21,7 @@ export function lockFolder(dataDir: string): () => void {
   } catch (error) {
     lock.close();
     if (!(error instanceof Error && "errcode" in error && error.errcode === SQLITE_BUSY)) throw error;
-    throw new Failure(`Another Postern is using the data folder ${dataDir}. Stop it, or choose another with --data`);
+    throw new Failure(`Another Postern is using the data folder ${dataDir}. ${advice}`);
   }
   return () => lock.close();
 }

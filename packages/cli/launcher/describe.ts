@@ -2,12 +2,33 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { V4WorkerOptionsShape } from "miniflare";
-import { unstable_getMiniflareWorkerOptions, unstable_readConfig, unstable_splitSqlQuery } from "wrangler";
+import {
+  experimental_readRawConfig,
+  unstable_getMiniflareWorkerOptions,
+  unstable_readConfig,
+  unstable_splitSqlQuery,
+} from "wrangler";
 import type { Migration } from "./migrate.ts";
 import { configPath, SERVICES, type Service } from "./services.ts";
 
+/** The parts of a wrangler.toml that a deployment changes. The rest is passed on as it is. */
+export interface WranglerConfig {
+  [key: string]: unknown;
+  name: string;
+  vars?: Record<string, string>;
+  assets?: object;
+  services?: { service: string }[];
+  durable_objects?: { bindings: { script_name?: string }[] };
+  d1_databases?: { binding: string; database_name: string; migrations_dir: string }[];
+}
+
+/** Holds no path of the machine that built it, because a package ships it. */
 export interface Description {
   service: Service;
+  config: WranglerConfig;
+  /** The names that the comment at the top of its wrangler.toml lists, and the file's own variables. */
+  variables: string[];
+  secrets: string[];
   options: V4WorkerOptionsShape & { name: string };
   databases: { binding: string; migrations: Migration[] }[];
 }
@@ -17,8 +38,16 @@ function describe(service: Service): Description {
   const config = unstable_readConfig({ config: path });
   const { modulesRules: _, rootPath: __, ...options } = unstable_getMiniflareWorkerOptions(config).workerOptions;
   const databases: { binding: string; migrations_dir?: string }[] = config.d1_databases;
+  if (options.assets) options.assets = { ...options.assets, directory: "" };
+  const [heading = ""] = /^(#.*\r?\n)*/.exec(readFileSync(path, "utf8")) ?? [];
+  const lists = heading.split(/(?=Variables:|Secrets:)/);
+  const listed = (label: string): string[] =>
+    lists.filter((list) => list.startsWith(label)).flatMap((list) => list.match(/\b[A-Z]+(_[A-Z0-9]+)+\b/g) ?? []);
   return {
     service,
+    config: experimental_readRawConfig({ config: path }).rawConfig as WranglerConfig,
+    variables: [...listed("Variables:"), ...Object.keys(config.vars)],
+    secrets: listed("Secrets:"),
     // Only the file's own variables: a .dev.vars beside it may hold secrets, which must stay out of the cache.
     options: { ...options, name: config.name ?? service, bindings: config.vars },
     databases: databases.map(({ binding, migrations_dir = "migrations" }) => ({

@@ -7,7 +7,7 @@ import { Failure } from "../failure.ts";
 import { readStored, writeStored } from "../stored.ts";
 import type { Service } from "./services.ts";
 
-const KeyName = z.enum([
+export const KeyName = z.enum([
   "GATEWAY_TO_RUNTIME_KEY",
   "RUNTIME_TO_BROKER_KEY",
   "RUNTIME_TO_EGRESS_KEY",
@@ -27,7 +27,7 @@ const Keys = z.record(KeyName, z.string());
 export type Keys = z.infer<typeof Keys>;
 
 /** Each service holds only its own keys, as in a deployment. */
-const HELD_BY: Record<Service, (keyof Keys)[]> = {
+export const HELD_BY: Record<Service, (keyof Keys)[]> = {
   gateway: ["GATEWAY_TO_RUNTIME_KEY", "GATEWAY_TO_EGRESS_KEY", "BROKER_PUBLIC_KEY", "OPERATOR_TOKEN"],
   identity: ["AUTH_SECRET", "IDENTITY_TO_EGRESS_KEY", "IDENTITY_KEYRING"],
   runtime: [
@@ -53,12 +53,16 @@ export async function loadKeys(dataDir: string, stateDir: string): Promise<Keys>
   if (existsSync(stateDir)) {
     throw new Failure(`${path} is missing, and the data beside it needs those keys. Restore it, or use another folder`);
   }
+  const keys = await generateKeys();
+  await writeStored(path, keys);
+  return keys;
+}
+
+export async function generateKeys(): Promise<Keys> {
   const { publicKey, privateKey } = await generateSealingKeys();
-  const keys = Keys.parse({
+  return Keys.parse({
     ...Object.fromEntries(KeyName.options.map((name) => [name, randomKey()])),
     BROKER_PUBLIC_KEY: publicKey,
     BROKER_PRIVATE_KEY: privateKey,
   });
-  await writeStored(path, keys);
-  return keys;
 }

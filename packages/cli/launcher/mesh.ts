@@ -4,9 +4,11 @@ import { codeOf } from "../failure.ts";
 import { type BuiltWorker, buildMesh } from "./build.ts";
 import { DIST } from "./cache.ts";
 import { freePort, HOST, lockFolder, portInUse } from "./claim.ts";
+import { DASHBOARD } from "./dashboard.ts";
 import { type Keys, keysOf, loadKeys } from "./keys.ts";
 import { migrate } from "./migrate.ts";
 import type { Service } from "./services.ts";
+import { bindingsFor, readSettings, type Settings, variablesOf } from "./settings.ts";
 
 /** One Worker's options in Miniflare. The first module is its entry point. */
 export type WorkerOptions = V4WorkerOptionsShape & {
@@ -24,6 +26,8 @@ export interface MeshOptions {
   adjust?: (workers: WorkerOptions[]) => void;
   /** Receives what the Workers log, which otherwise goes to standard error. */
   onLog?: (line: string) => void;
+  /** Opens the V8 inspector on loopback, for profiling. */
+  inspectorPort?: number;
 }
 
 export interface Mesh {
@@ -35,7 +39,8 @@ export interface Mesh {
 }
 
 /** Runs the five Workers on loopback, with their databases migrated. */
-export async function startMesh({ port, dataDir, adjust, onLog = console.error }: MeshOptions): Promise<Mesh> {
+export async function startMesh(options: MeshOptions): Promise<Mesh> {
+  const { port, dataDir, adjust, inspectorPort, onLog = console.error } = options;
   const unlock = lockFolder(dataDir);
   let miniflare: Miniflare | undefined;
   let stopping: Promise<void> | undefined;
@@ -45,14 +50,16 @@ export async function startMesh({ port, dataDir, adjust, onLog = console.error }
     const stateDir = resolve(dataDir, "state");
     const keys = await loadKeys(dataDir, stateDir);
     const built = await buildMesh();
+    const settings = await readSettings(dataDir);
     const chosen = await freePort(port);
     const url = new URL(`http://${HOST}:${chosen}`).origin;
-    const workers = built.map((worker) => configure(worker, url, keys));
+    const workers = built.map((worker) => configure(worker, url, keys, settings));
     adjust?.(workers);
     miniflare = new Miniflare(
       convertV4MiniflareOptions({
         host: HOST,
         port: chosen,
+        inspectorPort,
         // Miniflare would otherwise fetch a sample of `request.cf` from Cloudflare.
         cf: false,
         logRequests: false,
@@ -64,7 +71,7 @@ export async function startMesh({ port, dataDir, adjust, onLog = console.error }
     await miniflare.ready.catch((error: unknown) => {
       throw codeOf(error) === "ERR_ADDRESS_IN_USE" ? portInUse(chosen) : error;
     });
-    await migrateAll(miniflare, built);
+    await migrateAll(miniflare, built, settings);
     return { url, keys, miniflare, stop };
   } catch (error) {
     // Disposing of a Miniflare that never started repeats the error that stopped it.
@@ -73,26 +80,36 @@ export async function startMesh({ port, dataDir, adjust, onLog = console.error }
   }
 }
 
-function configure({ service, options, script }: BuiltWorker, url: string, keys: Keys): WorkerOptions {
-  const variables: Record<Service, Record<string, string>> = {
-    gateway: { PUBLIC_URL: url },
-    identity: { PUBLIC_URL: url, ALLOW_LOOPBACK: "true", PRINT_MAIL: "true" },
-    runtime: { PUBLIC_URL: url, ALLOW_LOOPBACK: "true" },
-    broker: { PUBLIC_URL: url },
-    egress: { ALLOW_LOOPBACK: "true" },
-  };
+const LOOPBACK = { ALLOW_LOOPBACK: "true" };
+
+/** Unsafe anywhere but on a laptop, so set here and nowhere else. */
+const SWITCHED_ON: Record<Service, Record<string, string>> = {
+  gateway: {},
+  identity: { ...LOOPBACK, PRINT_MAIL: "true" },
+  runtime: LOOPBACK,
+  broker: {},
+  egress: LOOPBACK,
+};
+
+function configure(worker: BuiltWorker, url: string, keys: Keys, settings: Settings): WorkerOptions {
+  const { service, options, script, databases } = worker;
+  const bound = databases.flatMap(({ binding }) => bindingsFor(binding, settings));
   return {
     ...options,
-    bindings: { ...options.bindings, ...variables[service], ...keysOf(service, keys) },
+    ...(options.assets && { assets: { ...options.assets, directory: DASHBOARD } }),
+    d1Databases: Object.fromEntries(bound.map((id) => [id, { id }])),
+    bindings: { ...variablesOf(worker, url, settings), ...SWITCHED_ON[service], ...keysOf(service, keys) },
     modulesRoot: DIST,
     modules: [{ type: "ESModule", path: join(DIST, `${service}.js`), contents: script }],
   };
 }
 
-async function migrateAll(miniflare: Miniflare, workers: BuiltWorker[]): Promise<void> {
+async function migrateAll(miniflare: Miniflare, workers: BuiltWorker[], settings: Settings): Promise<void> {
   for (const { options, databases } of workers) {
     for (const { binding, migrations } of databases) {
-      await migrate(await miniflare.getD1Database(binding, options.name), migrations);
+      for (const bound of bindingsFor(binding, settings)) {
+        await migrate(await miniflare.getD1Database(bound, options.name), migrations);
+      }
     }
   }
 }

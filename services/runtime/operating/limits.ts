@@ -7,3 +7,5 @@ export const RETRY_AFTER_MOVE_SECONDS: number = 5;
 /** D1 can be restored to any minute of the last 30 days. */
 export const KEEP_CHANGES_MS: number = 31 * 24 * 60 * 60_000;
 export const MAX_REPORTED_CHANGES: number = 1000;
+/** A chunk takes three queries, and one request may make 1,000. */
+export const CHUNKS_PER_STEP: number = 10;

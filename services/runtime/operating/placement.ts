@@ -1,13 +1,13 @@
 import type { WorkspaceRef } from "#contracts/identity";
 import { Refused } from "#contracts/reasons";
+import type { Cursor } from "#store/move";
 import { DRAIN_MS, RETRY_AFTER_MOVE_SECONDS } from "./limits.ts";
 
 export interface Move {
   from: string;
   to: string;
   step: "freeze" | "copy" | "arrive" | "clear";
-  /** While copying: the table in hand, and the key of its last row that was copied. */
-  cursor: { table: string; after: unknown[] | null } | null;
+  cursor: Cursor | null;
   rows: number;
 }
 

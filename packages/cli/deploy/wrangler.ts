@@ -1,0 +1,80 @@
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { Failure } from "../failure.ts";
+import type { WranglerConfig } from "../launcher/describe.ts";
+import { runNode } from "../launcher/run-node.ts";
+
+/** Everything that a deployment asks of wrangler. Only `bundle` stays on this machine. */
+export class Wrangler {
+  readonly #program: string;
+  readonly #scratch: string;
+
+  /** Wrangler runs in `scratch`, an empty private folder, so that no stray configuration or .env file is read. */
+  constructor(program: string, scratch: string) {
+    this.#program = program;
+    this.#scratch = scratch;
+  }
+
+  /** Ids by name. */
+  async databases(): Promise<Map<string, string>> {
+    const text = await this.#run("list the account's databases", "d1", "list", "--json");
+    return new Map(listOf(text, { name: z.string(), uuid: z.string() }).map(({ name, uuid }) => [name, uuid]));
+  }
+
+  async createDatabase(name: string, where: { location?: string; jurisdiction?: string }): Promise<void> {
+    const hints = (["location", "jurisdiction"] as const).flatMap((key) =>
+      where[key] ? [`--${key}`, where[key]] : [],
+    );
+    await this.#run(`create the database ${name}`, "d1", "create", name, ...hints);
+  }
+
+  async migrate(database: string, config: WranglerConfig): Promise<void> {
+    const flags = ["--remote", "--force", "--config", await this.#stage(config)];
+    await this.#run(`migrate ${database}`, "d1", "migrations", "apply", database, ...flags);
+  }
+
+  /** Only "not found" means none. Any other failure stops the run, or existing keys could be taken for missing. */
+  async secretNames(worker: string): Promise<string[]> {
+    const listing = this.#run(`list the secrets of ${worker}`, "secret", "list", "--name", worker, "--format", "json");
+    const text = await listing.catch((error: Error) => {
+      if (error.message.includes(`Worker "${worker}" not found`)) return "[]";
+      throw error;
+    });
+    return listOf(text, { name: z.string() }).map(({ name }) => name);
+  }
+
+  /** The code and `secrets` go up as one version, so a Worker never runs without its keys. Its other secrets stay. */
+  async deploy(config: WranglerConfig, secrets: Record<string, string>): Promise<void> {
+    const file = join(this.#scratch, "secrets.json");
+    await writeFile(file, JSON.stringify(secrets), { mode: 0o600 });
+    const withSecrets = Object.keys(secrets).length > 0 ? ["--secrets-file", file] : [];
+    await this.#run(`deploy ${config.name}`, "deploy", "--config", await this.#stage(config), ...withSecrets);
+    await rm(file);
+  }
+
+  /** Checks the configuration and packs the Worker as for an upload. Returns wrangler's line about its size. */
+  async bundle(config: WranglerConfig): Promise<string> {
+    const text = await this.#run(`bundle ${config.name}`, "deploy", "--dry-run", "--config", await this.#stage(config));
+    return /Total Upload: (.*)/.exec(text)?.[1] ?? "";
+  }
+
+  async #stage(config: WranglerConfig): Promise<string> {
+    const path = join(this.#scratch, `${config.name}.json`);
+    await writeFile(path, JSON.stringify(config));
+    return path;
+  }
+
+  #run(purpose: string, ...args: string[]): Promise<string> {
+    return runNode(purpose, [this.#program, ...args], this.#scratch);
+  }
+}
+
+/** Wrangler may print a notice, as about a proxy, before the list. */
+function listOf<Shape extends z.ZodRawShape>(text: string, shape: Shape): z.infer<z.ZodObject<Shape>>[] {
+  try {
+    return z.array(z.object(shape)).parse(JSON.parse(text.slice(text.search(/^\[/m))));
+  } catch {
+    throw new Failure(`Wrangler printed something other than the list that was asked for:\n${text.slice(0, 500)}`);
+  }
+}
