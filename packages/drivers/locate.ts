@@ -1,19 +1,32 @@
+import { bridgedUrl, bridgeOf } from "#bridging/card";
 import type { Card } from "#contracts/card";
 import { checkUrl } from "#outbound/check-url";
+import { apiUrlProblem } from "./reach.ts";
 import { driverFor, PROTOCOLS } from "./registry.ts";
 
 export type Located = { url: string } | { field: string; problem: string };
 
-/** The URL that a card's connection is reached at, or the field that cannot be served and why. */
+/** The URL that a card's reviews and credentials are bound to, or the field that cannot be served and why. */
 export function locateCard(card: Card, terms: { allowLoopback: boolean }): Located {
   const driver = driverFor(card.protocol);
   if (!driver) return { field: "protocol", problem: `must be ${PROTOCOLS.join(" or ")}` };
-  const located = driver.locate(card.endpoint);
-  const refusal = "problem" in located || driver.serve ? null : checkUrl(located.url, terms);
-  return refusal ? { field: "endpoint.url", problem: refusal.message } : located;
+  const located = driver.locate(endpointOf({ card }));
+  if ("problem" in located) return located;
+  const api = apiUrlProblem(card, driver, terms);
+  if (api) return { field: "endpoint.api_url", problem: api };
+  if (driver.serve) return located;
+  if (bridgeOf(card) !== null) return { url: bridgedUrl(card) };
+
+  const refusal = checkUrl(located.url, terms);
+  if (!refusal) return located;
+  const isPrivate = ["scheme", "ip_literal", "internal_name"].includes(refusal.reason);
+  const advice = isPrivate ? " For a private server, name a bridge in endpoint.bridge." : "";
+  return { field: "endpoint.url", problem: refusal.message + advice };
 }
 
-/** The endpoint as the connection's driver sees it. */
-export function endpointOf({ card }: { card: Card; url: string }): Card["endpoint"] {
-  return card.endpoint;
+/** The endpoint as the connection's driver sees it: whatever the transport, it has an HTTP URL to post to. */
+export function endpointOf({ card }: { card: Card }): Card["endpoint"] {
+  const { endpoint } = card;
+  if (endpoint.transport === "stdio") return endpoint.command ? { ...endpoint, url: bridgedUrl(card) } : endpoint;
+  return { ...endpoint, url: endpoint.url?.replace(/^ws/i, "http") ?? null };
 }

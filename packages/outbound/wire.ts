@@ -9,6 +9,7 @@ export const WIRE = {
   operation: "fetch",
   sender: "postern-sender",
   envelope: "postern-envelope",
+  order: "postern-order",
   /** With `message`: the request did not leave. */
   refusal: "postern-refusal",
   message: "postern-message",
@@ -20,23 +21,61 @@ export const WIRE = {
 /** The most that a request may ask to be sent back, as for a large API description. */
 export const MAX_DOCUMENT_RESPONSE_BYTES: number = 32 * 2 ** 20;
 
-export function responseLimitOf(request: OutboundRequest & { maxResponseBytes?: number }): number {
+/** How long a held stream may stay open. */
+export const MAX_HOLD_MS: number = 24 * 60 * 60 * 1000;
+
+/** A held stream has no limit as a whole. Its holder limits each message. */
+export function responseLimitOf({ request, hold }: Order): number {
+  if (hold) return Number.POSITIVE_INFINITY;
   return Math.min(request.maxResponseBytes ?? MAX_UPSTREAM_RESPONSE_BYTES, MAX_DOCUMENT_RESPONSE_BYTES);
 }
 
 export interface Order {
   request: OutboundRequest;
   timeoutMs: number;
+  /** The response is an event stream or a WebSocket that outlasts any one call. */
+  hold?: "stream" | "socket" | undefined;
+  via?: Via | undefined;
+}
+
+/** For a request that a bridge carries. */
+export interface Via {
+  bridge: string;
+  connection: string;
+  /** Of the card as Postern has it. */
+  digest: string;
+  user: string;
+  /** The values of the card's environment bindings. */
+  env: Record<string, string>;
 }
 
 /** A line of JSON, then the body as it is, which spares escaping megabytes. The envelope binds all of it. */
-export function encodeOrder({ request: { body, ...head }, timeoutMs }: Order): string {
-  return `${JSON.stringify({ head, timeoutMs, hasBody: body !== null })}\n${body ?? ""}`;
+export function encodeOrder({ request: { body, ...head }, ...terms }: Order): string {
+  return `${JSON.stringify({ head, terms, hasBody: body !== null })}\n${body ?? ""}`;
 }
 
 /** For text whose envelope has been opened, and which `encodeOrder` therefore wrote. */
 export function decodeOrder(text: string): Order {
   const end = text.indexOf("\n");
-  const { head, timeoutMs, hasBody } = JSON.parse(text.slice(0, end));
-  return { request: { ...head, body: hasBody ? text.slice(end + 1) : null }, timeoutMs };
+  const { head, terms, hasBody } = JSON.parse(text.slice(0, end));
+  return { request: { ...head, body: hasBody ? text.slice(end + 1) : null }, ...terms };
+}
+
+export function upstreamAnswer(
+  status: number,
+  headers: Iterable<[string, string]>,
+  body: ReadableStream<Uint8Array> | null,
+): Response {
+  const returned = new Headers({ [WIRE.status]: String(status) });
+  for (const [name, value] of headers) returned.append(WIRE.upstreamPrefix + name, value);
+  return new Response(body, { headers: returned });
+}
+
+export function refusalAnswer({ reason, message }: { reason: string; message: string }): Response {
+  const headers = { [WIRE.refusal]: reason, [WIRE.message]: message.replace(/[^ -~]/g, "?") };
+  return new Response(null, { status: 403, headers });
+}
+
+export function failureAnswer(kind: "timeout" | "unreachable"): Response {
+  return new Response(null, { status: 502, headers: { [WIRE.failure]: kind } });
 }

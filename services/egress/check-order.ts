@@ -1,6 +1,6 @@
 import { MAX_REQUEST_BYTES, MAX_UPSTREAM_TIMEOUT_SECONDS } from "#contracts/limits";
 import { checkUrl, type UrlReason } from "#outbound/check-url";
-import type { Order } from "#outbound/wire";
+import { MAX_HOLD_MS, type Order } from "#outbound/wire";
 import { barredAs } from "./headers.ts";
 
 /** The largest arguments that the gateway accepts, and room for a protocol's wrapping. */
@@ -15,19 +15,22 @@ export interface Problem {
   message: string;
 }
 
+interface Terms {
+  origin: string | undefined;
+  allowLoopback: boolean;
+}
+
 /** Why this request may not leave, or null when it may. */
 export function checkOrder(
-  { request: { url, method, headers, body }, timeoutMs }: Order,
-  terms: { origin: string | undefined; allowLoopback: boolean },
+  { request: { url, method, headers, body }, timeoutMs, hold, via }: Order,
+  terms: Terms,
 ): Problem | null {
-  const problem = checkUrl(url, terms);
+  // Egress dials nothing for a bridge, which holds each request to the addresses in its own card.
+  const problem = via ? null : checkAddress(url, terms);
   if (problem) return problem;
-  if (new URL(url).origin !== terms.origin) {
-    return { reason: "origin", message: "The URL is outside the origin that this request was signed for." };
-  }
   if (!METHODS.includes(method))
     return { reason: "method", message: `The method must be one of ${METHODS.join(", ")}.` };
-  if (!(timeoutMs > 0 && timeoutMs <= MAX_UPSTREAM_TIMEOUT_SECONDS * 1000)) {
+  if (!(timeoutMs > 0 && timeoutMs <= (hold ? MAX_HOLD_MS : MAX_UPSTREAM_TIMEOUT_SECONDS * 1000))) {
     return { reason: "timeout", message: `The timeout must be between 0 and ${MAX_UPSTREAM_TIMEOUT_SECONDS} seconds.` };
   }
   if (body !== null && (method === "GET" || method === "HEAD")) {
@@ -38,6 +41,12 @@ export function checkOrder(
   }
   const message = checkHeaders(headers);
   return message ? { reason: "header", message } : null;
+}
+
+function checkAddress(url: string, terms: Terms): Problem | null {
+  const problem = checkUrl(url, terms);
+  if (problem || new URL(url).origin === terms.origin) return problem;
+  return { reason: "origin", message: "The URL is outside the origin that this request was signed for." };
 }
 
 function checkHeaders(headers: Record<string, string>): string | null {

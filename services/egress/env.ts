@@ -1,4 +1,7 @@
+import type { BridgeSocket } from "./bridge-socket.ts";
+
 export interface Env {
+  BRIDGES: DurableObjectNamespace<BridgeSocket>;
   BROKER_TO_EGRESS_KEY: string;
   RUNTIME_TO_EGRESS_KEY: string;
   IDENTITY_TO_EGRESS_KEY: string;

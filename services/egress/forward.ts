@@ -1,25 +1,29 @@
-import { type Order, responseLimitOf, WIRE } from "#outbound/wire";
+import { failureAnswer, MAX_HOLD_MS, type Order, responseLimitOf, upstreamAnswer } from "#outbound/wire";
 import { isReturned } from "./headers.ts";
 
 /** The sender's clock runs out first, so that it can tell a timeout from a broken connection. */
-const GRACE_MS = 1000;
+export const GRACE_MS: number = 1000;
 
 /** Makes the one attempt, and streams back what comes. */
-export async function forward({ request, timeoutMs }: Order): Promise<Response> {
-  const { url, method, headers, body } = request;
-  const signal = AbortSignal.timeout(timeoutMs + GRACE_MS);
+export async function forward(order: Order): Promise<Response> {
+  const { url, method, headers, body } = order.request;
+  // The signal would close a WebSocket too, whose order limits only the wait for it to open.
+  const signal = AbortSignal.timeout(order.hold ? MAX_HOLD_MS : order.timeoutMs + GRACE_MS);
   try {
     const sent = new Headers(headers);
     // Some providers' firewalls turn away a request that has none.
     if (!sent.has("user-agent")) sent.set("user-agent", "Postern");
+    if (order.hold === "socket") sent.set("upgrade", "websocket");
     const upstream = await fetch(new URL(url), { method, headers: sent, body, redirect: "manual", signal });
-    const returned = new Headers({ [WIRE.status]: String(upstream.status) });
-    for (const [name, value] of upstream.headers) {
-      if (isReturned(name)) returned.append(WIRE.upstreamPrefix + name, value);
-    }
-    return new Response(upstream.body?.pipeThrough(cutOff(responseLimitOf(request))), { headers: returned });
+    if (upstream.webSocket) return new Response(null, { status: 101, webSocket: upstream.webSocket });
+    const returned = [...upstream.headers].filter(([name]) => isReturned(name));
+    return upstreamAnswer(
+      upstream.status,
+      returned,
+      upstream.body?.pipeThrough(cutOff(responseLimitOf(order))) ?? null,
+    );
   } catch {
-    return new Response(null, { status: 502, headers: { [WIRE.failure]: signal.aborted ? "timeout" : "unreachable" } });
+    return failureAnswer(signal.aborted ? "timeout" : "unreachable");
   }
 }
 

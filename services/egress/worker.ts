@@ -1,34 +1,70 @@
-import { type Claims, openEnvelope } from "#envelope/envelope";
-import { decodeOrder, WIRE } from "#outbound/wire";
+import { CONTROL, type Control } from "#bridging/control";
+import { type Claims, openEnvelope, type Service } from "#envelope/envelope";
+import { decodeOrder, refusalAnswer, WIRE } from "#outbound/wire";
 import { checkOrder, type Problem } from "./check-order.ts";
 import type { Env } from "./env.ts";
 import { forward } from "./forward.ts";
 
-async function authenticate(headers: Headers, body: string, env: Env): Promise<Claims | null> {
-  const from = headers.get(WIRE.sender);
-  if (from !== "broker" && from !== "runtime" && from !== "identity") return null;
+export { BridgeSocket } from "./bridge-socket.ts";
+
+const UNSIGNED: Problem = { reason: "envelope", message: "Egress did not accept the request's signature." };
+
+async function authenticate(
+  { headers }: Request,
+  env: Env,
+  senders: Exclude<Service, "egress">[],
+  expected: { operation: string; body: string },
+): Promise<Claims | null> {
+  const from = senders.find((sender) => sender === headers.get(WIRE.sender));
+  if (!from) return null;
   const keys = {
     broker: env.BROKER_TO_EGRESS_KEY,
     runtime: env.RUNTIME_TO_EGRESS_KEY,
     identity: env.IDENTITY_TO_EGRESS_KEY,
+    gateway: env.GATEWAY_TO_EGRESS_KEY,
   };
-  const key = keys[from];
   const envelope = headers.get(WIRE.envelope) ?? "";
-  return openEnvelope({ from, to: "egress", key }, envelope, { operation: WIRE.operation, body }).catch(() => null);
+  return openEnvelope({ from, to: "egress", key: keys[from] }, envelope, expected).catch(() => null);
 }
 
-function refuse({ reason, message }: Problem, workspace: string | null): Response {
-  console.warn(JSON.stringify({ event: "egress_refused", reason, workspace }));
-  return new Response(null, { status: 403, headers: { [WIRE.refusal]: reason, [WIRE.message]: message } });
+function refuse(problem: Problem, workspace: string | null): Response {
+  console.warn(JSON.stringify({ event: "egress_refused", reason: problem.reason, workspace }));
+  return refusalAnswer(problem);
+}
+
+/** The workspace is the envelope's, so no request can reach another's bridge. */
+function socketOf(env: Env, { workspace }: Claims, bridge: string): ReturnType<Env["BRIDGES"]["getByName"]> {
+  return env.BRIDGES.getByName(`${workspace}/${bridge}`);
+}
+
+async function send(request: Request, env: Env): Promise<Response> {
+  const inHeader = request.headers.get(WIRE.order);
+  const body = inHeader === null ? await request.text() : decodeURIComponent(inHeader);
+  const claims = await authenticate(request, env, ["broker", "runtime", "identity"], {
+    operation: WIRE.operation,
+    body,
+  });
+  if (!claims) return refuse(UNSIGNED, null);
+  const order = decodeOrder(body);
+  if ((order.via || order.hold) && request.headers.get(WIRE.sender) !== "broker") return refuse(UNSIGNED, null);
+  const problem = checkOrder(order, { origin: claims.origin, allowLoopback: env.ALLOW_LOOPBACK === "true" });
+  if (problem) return refuse(problem, claims.workspace);
+  return order.via
+    ? socketOf(env, claims, order.via.bridge).fetch(request.url, { method: "POST", body })
+    : forward(order);
+}
+
+async function control(request: Request, env: Env): Promise<Response> {
+  const body = request.headers.get(CONTROL.header) ?? "";
+  const claims = await authenticate(request, env, ["gateway", "runtime"], { operation: CONTROL.operation, body });
+  if (!claims) return refuse(UNSIGNED, null);
+  const asked: Control = JSON.parse(body);
+  const socket = socketOf(env, claims, asked.bridge);
+  if (asked.action === "attach") return socket.fetch(request.url, { headers: request.headers });
+  if (asked.action === "revoke") await socket.revoke(asked.tokenHash);
+  return Response.json(await socket.state());
 }
 
 export default {
-  async fetch(request: Request, env: Env): Promise<Response> {
-    const body = await request.text();
-    const claims = await authenticate(request.headers, body, env);
-    if (!claims) return refuse({ reason: "envelope", message: "Egress did not accept the request's signature." }, null);
-    const order = decodeOrder(body);
-    const problem = checkOrder(order, { origin: claims.origin, allowLoopback: env.ALLOW_LOOPBACK === "true" });
-    return problem ? refuse(problem, claims.workspace) : forward(order);
-  },
+  fetch: (request, env) => (new URL(request.url).pathname === CONTROL.path ? control : send)(request, env),
 } satisfies ExportedHandler<Env>;

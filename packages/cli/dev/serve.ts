@@ -3,12 +3,13 @@ import type { Context } from "../context.ts";
 import { readCards } from "../files.ts";
 import { buildDashboard } from "../launcher/dashboard.ts";
 import { type Mesh, startMesh } from "../launcher/mesh.ts";
+import { COMMAND } from "../launcher/services.ts";
 import { block, note, table } from "../output.ts";
 import { appliedLines } from "../views.ts";
+import { startLocalBridges } from "./bridges.ts";
 import { type DemoMember, demoMembers } from "./demo.ts";
 import { announce, localAccess, withdraw } from "./running.ts";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { onStop, watchBootstrap } from "./signals.ts";
 
 /** `postern dev`: the mesh with the demo organisation, until a signal ends it. */
 export async function serve(context: Context, options: { port: number; cards?: string }): Promise<void> {
@@ -22,11 +23,13 @@ export async function serve(context: Context, options: { port: number; cards?: s
   const mesh = await startMesh({ port: options.port, dataDir, onLog: (line) => note(...block(line)) });
   const stopped = new Promise<void>((resolve) => onStop(resolve));
 
+  let stopBridges = async (): Promise<void> => {};
   try {
     const members = await demoMembers(mesh, dataDir);
     await announce(dataDir, { url: mesh.url, members });
-    if (files) {
+    if (files && options.cards !== undefined) {
       const api = createApi(await localAccess(dataDir, context.options().as));
+      stopBridges = await startLocalBridges(api, { url: mesh.url, dataDir, cards: options.cards });
       note(...appliedLines(await api("cards.apply", { files })));
     }
     const listed = members.map(({ email, role, mcpUrl, password }) => ({ email, role, mcpUrl, password }));
@@ -34,24 +37,9 @@ export async function serve(context: Context, options: { port: number; cards?: s
     await stopped;
   } finally {
     withdraw(dataDir);
+    await stopBridges();
     await mesh.stop();
   }
-}
-
-/** Replaces Miniflare's own handlers, which would exit at once with a failing status. */
-function onStop(handler: () => void): void {
-  for (const signal of SIGNALS) {
-    const earlier = process.listeners(signal);
-    process.on(signal, handler);
-    for (const listener of earlier) process.off(signal, listener);
-  }
-}
-
-/** A bootstrap that was killed outright cannot pass a signal on. */
-function watchBootstrap(): void {
-  const bootstrap = Number(process.env.POSTERN_BOOTSTRAP_PID);
-  if (process.ppid !== bootstrap) return;
-  setInterval(() => process.ppid === bootstrap || process.emit("SIGTERM"), 500).unref();
 }
 
 function welcome({ url }: Mesh, members: DemoMember[], context: Context): string[] {
@@ -73,7 +61,7 @@ function welcome({ url }: Mesh, members: DemoMember[], context: Context): string
     `  ${JSON.stringify({ mcpServers: { postern: { type: "http", url: agent?.mcpUrl } } })}`,
     "",
     "Or make a first call from another terminal:",
-    `  npm run --silent postern -- call sandbox__list_tickets${folder}`,
+    `  ${COMMAND} call sandbox__list_tickets${folder}`,
     "",
     `The admin API is described at ${url}/api/v1/openapi.json`,
   ];

@@ -1,10 +1,16 @@
+import { bridgeOf, servedDigest } from "#bridging/card";
 import type { OutboundRequest } from "#drivers/driver";
 import { sendOutbound } from "#outbound/fetch";
+import { receive } from "#outbound/receive";
+import { responseLimitOf } from "#outbound/wire";
 import type { ConnectionRow } from "#store/rows";
 import type { Context } from "../context.ts";
+import type { Env } from "../env.ts";
+import type { HeldOrder } from "./held-stream.ts";
+import { egressHop } from "./openers.ts";
 
 export interface Carriage {
-  /** The only origin that the request may go to. */
+  /** The only origin that the request may go to. A bridge goes by its own card instead. */
   origin: string;
   /** For a server that a bridge starts. */
   env: Record<string, string>;
@@ -15,10 +21,24 @@ export interface Carriage {
 /** Takes one request to a connection's server. Throws `EgressRefusal` if it certainly did not leave. */
 export function carry(
   { env, claims, now }: Context,
-  _connection: ConnectionRow,
+  { name, card, url }: ConnectionRow,
   request: OutboundRequest,
-  { origin, deadline, signal }: Carriage,
+  { origin, deadline, signal, env: variables }: Carriage,
 ): Promise<Response> {
-  const hop = { from: "broker", to: "egress", key: env.BROKER_TO_EGRESS_KEY } as const;
-  return sendOutbound(env.EGRESS, hop, claims, request, { origin, timeoutMs: Math.max(1, deadline - now()), signal });
+  const timeoutMs = Math.max(1, deadline - now());
+  const { transport } = card.endpoint;
+  const bridge = bridgeOf(card);
+  if (bridge === null && (transport === "sse" || transport === "websocket")) {
+    const order: HeldOrder = { claims, server: { protocol: card.protocol, transport, url }, request, timeoutMs };
+    const streams = (env as Env & { HELD_STREAMS: DurableObjectNamespace }).HELD_STREAMS;
+    const holder = streams.getByName(JSON.stringify([claims.workspace, name, claims.user, order.server]));
+    const exchange = (signal: AbortSignal) =>
+      holder.fetch("https://held.invalid/", { method: "POST", body: JSON.stringify(order), signal });
+    return receive(exchange, { timeoutMs, signal, limitBytes: responseLimitOf(order) });
+  }
+  const via =
+    bridge === null
+      ? undefined
+      : { bridge, connection: name, digest: servedDigest(card), user: claims.user, env: variables };
+  return sendOutbound(env.EGRESS, egressHop(env), claims, request, { origin, timeoutMs, signal, via });
 }

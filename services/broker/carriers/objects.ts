@@ -1,1 +1,1 @@
-export {};
+export { HeldStream } from "./held-stream.ts";

@@ -1,0 +1,82 @@
+import { EgressFailure, EgressRefusal } from "./errors.ts";
+import { WIRE } from "./wire.ts";
+
+/** Makes one exchange within its time, and turns an answer in the form of `WIRE` back into the upstream's. */
+export async function receive(
+  exchange: (signal: AbortSignal) => Promise<Response>,
+  { timeoutMs, signal, limitBytes }: { timeoutMs: number; signal?: AbortSignal; limitBytes: number },
+): Promise<Response> {
+  if (signal?.aborted) throw new EgressRefusal("deadline", "The deadline passed before the request left.");
+  const clock = startClock(timeoutMs, signal);
+  try {
+    return unwrap(await exchange(clock.signal), clock, limitBytes);
+  } catch (error) {
+    clock.stop();
+    throw error instanceof EgressRefusal || error instanceof EgressFailure ? error : clock.failure();
+  }
+}
+
+interface Clock {
+  signal: AbortSignal;
+  stop(): void;
+  /** Stands in for the platform's own error, which may quote the URL. */
+  failure(): EgressFailure;
+}
+
+function startClock(timeoutMs: number, outer: AbortSignal | undefined): Clock {
+  const controller = new AbortController();
+  const abort = () => controller.abort();
+  const timer = setTimeout(abort, timeoutMs);
+  outer?.addEventListener("abort", abort);
+  return {
+    signal: controller.signal,
+    stop() {
+      clearTimeout(timer);
+      outer?.removeEventListener("abort", abort);
+    },
+    failure: () => new EgressFailure(controller.signal.aborted ? "timeout" : "unreachable"),
+  };
+}
+
+function unwrap(answer: Response, clock: Clock, limitBytes: number): Response {
+  const refusal = answer.headers.get(WIRE.refusal);
+  if (refusal) throw new EgressRefusal(refusal, answer.headers.get(WIRE.message) ?? refusal);
+  if (answer.webSocket) {
+    clock.stop();
+    return answer;
+  }
+  const status = Number(answer.headers.get(WIRE.status));
+  if (!status) throw new EgressFailure(answer.headers.get(WIRE.failure) === "timeout" ? "timeout" : "unreachable");
+
+  const headers = new Headers();
+  for (const [name, value] of answer.headers) {
+    if (name.startsWith(WIRE.upstreamPrefix)) headers.append(name.slice(WIRE.upstreamPrefix.length), value);
+  }
+  const body = [204, 205, 304].includes(status) ? null : answer.body;
+  if (!body) clock.stop();
+  return new Response(body && guarded(body, clock, limitBytes), { status, headers });
+}
+
+/** An error loses its kind between Workers, so egress ends an oversized body just past the limit, to be named here. */
+function guarded(body: ReadableStream<Uint8Array>, clock: Clock, limitBytes: number): ReadableStream<Uint8Array> {
+  const reader = body.getReader();
+  let bytes = 0;
+  const cancel = () => {
+    clock.stop();
+    return reader.cancel().catch(() => {});
+  };
+  return new ReadableStream({
+    cancel,
+    async pull(controller) {
+      const chunk = await reader.read().catch(() => null);
+      bytes += chunk?.value?.byteLength ?? 0;
+      if (!chunk || bytes > limitBytes) {
+        controller.error(chunk ? new EgressFailure("too_large", limitBytes) : clock.failure());
+        await cancel();
+      } else if (chunk.done) {
+        clock.stop();
+        controller.close();
+      } else controller.enqueue(chunk.value);
+    },
+  });
+}

@@ -1,0 +1,79 @@
+import { encodeFrame, encodeParts, type FromBridge } from "#bridging/frames";
+import { failureAnswer, type Order, refusalAnswer, responseLimitOf, upstreamAnswer } from "#outbound/wire";
+import { GRACE_MS } from "./forward.ts";
+import { isReturned } from "./headers.ts";
+
+/** One request over a bridge's socket, from its order to the end of its response. */
+export class BridgedRequest {
+  readonly #socket: WebSocket;
+  readonly #id: string;
+  readonly #ended: () => void;
+  readonly #answer = Promise.withResolvers<Response>();
+  readonly #timer: ReturnType<typeof setTimeout>;
+  #body: ReadableStreamDefaultController<Uint8Array> | undefined;
+  #roomBytes: number;
+
+  constructor(socket: WebSocket, id: string, order: Order, ended: () => void) {
+    this.#socket = socket;
+    this.#id = id;
+    this.#ended = ended;
+    this.#roomBytes = responseLimitOf(order);
+    this.#timer = setTimeout(() => this.fail("timeout"), order.timeoutMs + GRACE_MS);
+  }
+
+  send(order: string): Promise<Response> {
+    try {
+      for (const part of encodeParts(this.#id, Buffer.from(order))) this.#socket.send(part);
+      this.#socket.send(encodeFrame({ kind: "end", id: this.#id }));
+    } catch {
+      this.fail("unreachable");
+    }
+    return this.#answer.promise;
+  }
+
+  hear(frame: Exclude<FromBridge, { kind: "cards" }>, bytes: Uint8Array): void {
+    const body = this.#body;
+    if (!body && frame.kind === "refusal") {
+      this.#answer.resolve(refusalAnswer(frame));
+      this.#end();
+    } else if (!body && frame.kind === "head") {
+      const headers = frame.headers.filter(([name]) => isReturned(name));
+      this.#answer.resolve(upstreamAnswer(frame.status, headers, this.#openBody()));
+    } else if (body && frame.kind === "part") {
+      body.enqueue(bytes);
+      this.#roomBytes -= bytes.length;
+      // It ends with the part that crosses the limit, which is how the sender knows that it did.
+      if (this.#roomBytes >= 0) return;
+      body.close();
+      this.#abort();
+    } else if (body && frame.kind === "end") {
+      body.close();
+      this.#end();
+    } else this.fail("unreachable");
+  }
+
+  fail(kind: "timeout" | "unreachable"): void {
+    this.#answer.resolve(failureAnswer(kind));
+    this.#body?.error(new Error("The bridge did not finish its response"));
+    this.#abort();
+  }
+
+  #openBody(): ReadableStream<Uint8Array> {
+    return new ReadableStream({
+      start: (controller) => {
+        this.#body = controller;
+      },
+      cancel: () => this.#abort(),
+    });
+  }
+
+  #abort(): void {
+    this.#end();
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(encodeFrame({ kind: "abort", id: this.#id }));
+  }
+
+  #end(): void {
+    clearTimeout(this.#timer);
+    this.#ended();
+  }
+}

@@ -1,0 +1,132 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
+import { agentOf, callText, messageOf, SDKS } from "../support/agent.ts";
+import { applyCard, BEARER_CARD, reviewAll, upstreamFor, useMesh } from "../support/world.ts";
+import { bridgeFor, duplexServer, folderOf, stdio } from "./support.ts";
+
+const mesh = useMesh();
+let org;
+let made = 0;
+beforeAll(async () => {
+  org = await mesh().organisation();
+});
+
+/** A reviewed connection to the test server, with a bridge of its own unless it is `direct`. */
+async function connect(transport, era, route, more = {}) {
+  const name = `c${++made}`;
+  const server = transport === "stdio" ? { endpoint: stdio(era) } : await duplexServer(transport, era);
+  const card = {
+    name,
+    ...more,
+    endpoint: { ...server.endpoint, ...more.endpoint, bridge: route === "direct" ? null : name },
+  };
+  const folder = folderOf(card);
+  if (route !== "direct") await bridgeFor(org, folder, { name });
+  const discover = async () => (await org.admin.api("connections.discover", { connection: name })).problem;
+  const { discoveries } = await applyCard(org, card);
+  if (!more.credentials) {
+    expect(discoveries[0].problem).toBeNull();
+    await reviewAll(org, name);
+  }
+  const received = () => server.received ?? folder.journal();
+  return { ...server, name, received, discover, agent: (sdk) => agentOf(org.member, { sdk, connection: name }) };
+}
+
+describe.each([
+  ["stdio", "2025", "bridged"],
+  ["stdio", "2026", "bridged"],
+  ["sse", "2025", "direct"],
+  ["sse", "2025", "bridged"],
+  ["websocket", "2025", "direct"],
+  ["websocket", "2026", "direct"],
+  ["websocket", "2025", "bridged"],
+])("a %s server of %s, %s,", (transport, era, route) => {
+  test("serves clients of both eras, and gets one attempt when it drops a write", async () => {
+    const { name, agent, received, wire } = await connect(transport, era, route);
+    for (const sdk of SDKS) {
+      const { call, tools } = await agent(sdk);
+      expect(await tools()).toContain("echo");
+      const texts = [1, 2, 3].map((n) => `${sdk} ${n}\n«ünï» 😀`);
+      const replies = await Promise.all(texts.map((text) => call("echo", { text })));
+      expect(replies.map(({ status, text }) => [status, text])).toEqual(texts.map((text) => ["completed", text]));
+    }
+
+    const { call, post } = await agent("v2");
+    const dropped = await call("echo", { text: "drop" }, { idempotencyKey: name });
+    expect(dropped).toMatchObject({ status: "uncertain", reason: "no_reply" });
+    expect((await call("echo", { text: "drop" }, { idempotencyKey: name })).status).toBe("duplicate");
+    const after = await messageOf(await post(callText("echo", '{"text":"after","n":12345678901234567890.10}')));
+    expect(after.result.content[0].text).toBe("after");
+    expect(received().slice(6)).toEqual(["drop", "after"]);
+    if (wire) expect(wire.at(-1)).toContain('"n":12345678901234567890.10');
+  });
+});
+
+test.each(["modern", "2025-06-18"])(
+  "a private Streamable HTTP server (%s) serves clients of both eras",
+  async (era) => {
+    const upstream = await upstreamFor({ era, tools: [{ name: "echo", run: ({ text }) => text }] });
+    const card = { name: `http-${era}`, endpoint: { url: upstream.url, bridge: `http-${era}` } };
+    await bridgeFor(org, folderOf(card), { name: card.name });
+    await applyCard(org, card);
+    await reviewAll(org, card.name);
+    for (const sdk of SDKS) {
+      const { call } = await agentOf(org.member, { sdk, connection: card.name });
+      expect(await call("echo", { text: sdk })).toMatchObject({ status: "completed", text: sdk });
+    }
+    await upstream.close();
+    const { call } = await agentOf(org.member, { connection: card.name });
+    expect(await call("echo", { text: "down" })).toMatchObject({ status: "not_sent", reason: "unreachable" });
+    expect(upstream.calls).toHaveLength(2);
+  },
+);
+
+test.each([
+  ["stdio", "bridged"],
+  ["sse", "direct"],
+])("large bodies pass whole over %s, up to the limit on each reply", async (transport, route) => {
+  const { call } = await (await connect(transport, "2025", route)).agent("v2");
+  const text = "é".repeat(1_500_000);
+  expect((await call("echo", { text })).text === text).toBe(true);
+  expect((await call("get_filler", { bytes: 6_000_000 })).text.length).toBe(3_000_000);
+  const oversized = await call("get_filler", { bytes: MAX_UPSTREAM_RESPONSE_BYTES });
+  expect(oversized).toMatchObject({ status: "uncertain", reason: "reply_too_large" });
+  expect((await call("echo", { text: "after" })).status).toBe("completed");
+});
+
+describe.each([
+  ["sse", "direct"],
+  ["websocket", "direct"],
+  ["websocket", "bridged"],
+])("a held %s connection, %s,", (transport, route) => {
+  test("carries the credential, shows a refusal's status, and is never shared between users", async () => {
+    const credentials = { key: { kind: "static", ref: `${transport}/${route}` } };
+    const server = await connect(transport, "2025", route, { ...BEARER_CARD, credentials });
+    server.settings.status = 401;
+    await org.admin.api("secrets.set", { ref: credentials.key.ref, field: "token", value: "held-canary-1" });
+    expect(await server.discover()).toContain("HTTP 401");
+    server.settings.status = 0;
+    expect(await server.discover()).toBeNull();
+    await reviewAll(org, server.name);
+
+    const { call } = await server.agent("v2");
+    const handshakes = () => server.wire.filter((text) => text.includes('"initialize"')).length;
+    const before = handshakes();
+    for (const text of ["one", "two"]) expect((await call("echo", { text })).status).toBe("completed");
+    expect(handshakes()).toBe(before + 1);
+    expect(new Set(server.opened.map(({ authorization }) => authorization))).toEqual(new Set(["Bearer held-canary-1"]));
+  });
+});
+
+test.each(["direct", "bridged"])("an event stream cannot send calls to another origin, %s", async (route) => {
+  const other = await upstreamFor({ tools: [] });
+  const server = await duplexServer("sse");
+  server.settings.endpoint = other.url;
+  const card = {
+    name: `stray-${route}`,
+    endpoint: { ...server.endpoint, bridge: route === "direct" ? null : "stray" },
+  };
+  if (route === "bridged") await bridgeFor(org, folderOf(card), { name: "stray" });
+  expect((await applyCard(org, card)).discoveries[0].problem).toContain("outside its own origin");
+  expect(other.requests).toEqual([]);
+});
