@@ -1,6 +1,7 @@
 import { jwtVerify, SignJWT } from "jose";
 import { ENVELOPE_LIFETIME_SECONDS } from "#contracts/limits";
 import { sha256Hex } from "#sealing/hash";
+import { currentTraceparent } from "#trace/span";
 
 export type Service = "gateway" | "identity" | "runtime" | "broker" | "egress";
 
@@ -21,6 +22,8 @@ export interface Claims {
   role?: string;
   /** The one origin that egress may reach for this request. */
   origin?: string;
+  /** Where in a trace the sender was. Signing fills it in. */
+  traceparent?: string;
 }
 
 export class EnvelopeError extends Error {}
@@ -41,7 +44,7 @@ async function keyOf(hop: Hop): Promise<CryptoKey> {
 /** Signs `body` for one receiver, for the next 30 seconds. */
 export async function signEnvelope(hop: Hop, claims: Claims, body: string, now: number = Date.now()): Promise<string> {
   const issuedAt = Math.floor(now / 1000);
-  return new SignJWT({ claims, body: sha256Hex(body) })
+  return new SignJWT({ claims: { ...claims, traceparent: currentTraceparent() }, body: sha256Hex(body) })
     .setProtectedHeader({ alg: "HS256" })
     .setIssuer(hop.from)
     .setAudience(hop.to)
