@@ -1,3 +1,17 @@
+CREATE TABLE `attempts` (
+	`key` text PRIMARY KEY NOT NULL,
+	`count` integer NOT NULL,
+	`expires_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `device_codes` (
+	`hash` text PRIMARY KEY NOT NULL,
+	`user_code` text NOT NULL,
+	`code` text,
+	`expires_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `device_codes_userCode_unique` ON `device_codes` (`user_code`);--> statement-breakpoint
 CREATE TABLE `ended_grants` (
 	`id` text PRIMARY KEY NOT NULL,
 	`ended_at` integer NOT NULL
@@ -12,25 +26,93 @@ CREATE TABLE `endpoints` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `endpoints_member` ON `endpoints` (`user_id`,`workspace_id`);--> statement-breakpoint
+CREATE INDEX `endpoints_workspace` ON `endpoints` (`workspace_id`);--> statement-breakpoint
+CREATE TABLE `errands` (
+	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`user_id` text NOT NULL,
+	`organisation_id` text NOT NULL,
+	`errand` text NOT NULL,
+	FOREIGN KEY (`user_id`) REFERENCES `user`(`id`) ON UPDATE no action ON DELETE no action,
+	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE INDEX `errands_user` ON `errands` (`user_id`);--> statement-breakpoint
+CREATE TABLE `grants` (
+	`id` text PRIMARY KEY NOT NULL,
+	`kind` text NOT NULL,
+	`endpoint_id` text NOT NULL,
+	`path` text NOT NULL,
+	`client` text NOT NULL,
+	`name` text NOT NULL,
+	`redirect_uri` text,
+	`signed_in_at` integer,
+	`sso` integer NOT NULL,
+	`created_at` integer NOT NULL,
+	`hash` text,
+	`expires_at` integer,
+	FOREIGN KEY (`endpoint_id`) REFERENCES `endpoints`(`id`) ON UPDATE no action ON DELETE cascade
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `grants_hash_unique` ON `grants` (`hash`);--> statement-breakpoint
+CREATE INDEX `grants_endpoint` ON `grants` (`endpoint_id`);--> statement-breakpoint
+CREATE TABLE `invitations` (
+	`id` text PRIMARY KEY NOT NULL,
+	`organisation_id` text NOT NULL,
+	`workspace_id` text NOT NULL,
+	`email` text NOT NULL,
+	`role` text NOT NULL,
+	`teams` text NOT NULL,
+	`invited_by` text NOT NULL,
+	`expires_at` integer NOT NULL,
+	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action,
+	FOREIGN KEY (`invited_by`) REFERENCES `user`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `invitations_email` ON `invitations` (`organisation_id`,`email`);--> statement-breakpoint
 CREATE TABLE `organisations` (
 	`id` text PRIMARY KEY NOT NULL,
 	`name` text NOT NULL
 );
 --> statement-breakpoint
-CREATE TABLE `personal_tokens` (
-	`id` text PRIMARY KEY NOT NULL,
+CREATE TABLE `removals` (
+	`organisation_id` text NOT NULL,
+	`user_id` text NOT NULL,
+	PRIMARY KEY(`organisation_id`, `user_id`),
+	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action,
+	FOREIGN KEY (`user_id`) REFERENCES `user`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE TABLE `service_secrets` (
+	`endpoint_id` text PRIMARY KEY NOT NULL,
 	`hash` text NOT NULL,
-	`endpoint_id` text NOT NULL,
-	`path` text NOT NULL,
-	`expires_at` integer NOT NULL,
 	FOREIGN KEY (`endpoint_id`) REFERENCES `endpoints`(`id`) ON UPDATE no action ON DELETE cascade
 );
 --> statement-breakpoint
-CREATE UNIQUE INDEX `personal_tokens_hash_unique` ON `personal_tokens` (`hash`);--> statement-breakpoint
-CREATE INDEX `personal_tokens_endpoint` ON `personal_tokens` (`endpoint_id`);--> statement-breakpoint
-CREATE TABLE `sign_in_attempts` (
-	`key` text PRIMARY KEY NOT NULL,
-	`count` integer NOT NULL,
+CREATE TABLE `single_sign_on` (
+	`organisation_id` text PRIMARY KEY NOT NULL,
+	`name` text NOT NULL,
+	`required` integer NOT NULL,
+	`max_grant_age_seconds` integer,
+	`provider` text NOT NULL,
+	`secret` text NOT NULL,
+	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `single_sign_on_name_unique` ON `single_sign_on` (`name`);--> statement-breakpoint
+CREATE TABLE `sso_links` (
+	`organisation_id` text NOT NULL,
+	`subject` text NOT NULL,
+	`user_id` text NOT NULL,
+	PRIMARY KEY(`organisation_id`, `subject`),
+	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action,
+	FOREIGN KEY (`user_id`) REFERENCES `user`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `sso_links_user` ON `sso_links` (`organisation_id`,`user_id`);--> statement-breakpoint
+CREATE TABLE `tickets` (
+	`hash` text PRIMARY KEY NOT NULL,
+	`kind` text NOT NULL,
+	`data` text NOT NULL,
 	`expires_at` integer NOT NULL
 );
 --> statement-breakpoint
@@ -39,6 +121,7 @@ CREATE TABLE `workspaces` (
 	`organisation_id` text NOT NULL,
 	`environment` text NOT NULL,
 	`database` text NOT NULL,
+	`clients` text,
 	FOREIGN KEY (`organisation_id`) REFERENCES `organisations`(`id`) ON UPDATE no action ON DELETE no action
 );
 --> statement-breakpoint
@@ -157,7 +240,7 @@ CREATE TABLE `oauth_consent` (
 );
 --> statement-breakpoint
 CREATE INDEX `oauth_consent_client` ON `oauth_consent` (`client_id`,`user_id`);--> statement-breakpoint
-CREATE INDEX `oauth_consent_endpoint` ON `oauth_consent` (`reference_id`);--> statement-breakpoint
+CREATE INDEX `oauth_consent_reference` ON `oauth_consent` (`reference_id`);--> statement-breakpoint
 CREATE TABLE `oauth_refresh_token` (
 	`id` text PRIMARY KEY NOT NULL,
 	`client_id` text NOT NULL,
@@ -184,6 +267,7 @@ CREATE TABLE `oauth_refresh_token` (
 CREATE UNIQUE INDEX `oauth_refresh_token_token_unique` ON `oauth_refresh_token` (`token`);--> statement-breakpoint
 CREATE INDEX `oauth_refresh_token_grant` ON `oauth_refresh_token` (`authorization_code_id`);--> statement-breakpoint
 CREATE INDEX `oauth_refresh_token_client` ON `oauth_refresh_token` (`client_id`,`user_id`);--> statement-breakpoint
+CREATE INDEX `oauth_refresh_token_reference` ON `oauth_refresh_token` (`reference_id`);--> statement-breakpoint
 CREATE INDEX `oauth_refresh_token_session` ON `oauth_refresh_token` (`session_id`);--> statement-breakpoint
 CREATE TABLE `oauth_resource` (
 	`id` text PRIMARY KEY NOT NULL,
@@ -210,6 +294,7 @@ CREATE TABLE `session` (
 	`user_id` text NOT NULL,
 	`ip_address` text,
 	`user_agent` text,
+	`sso_organisation` text,
 	`expires_at` integer NOT NULL,
 	`created_at` integer NOT NULL,
 	`updated_at` integer NOT NULL,
@@ -268,10 +353,12 @@ BEGIN
 	INSERT INTO ended_grants VALUES (OLD.authorization_code_id, unixepoch() * 1000);
 END;
 --> statement-breakpoint
-CREATE TRIGGER `end_grants_of_deleted_consent` AFTER DELETE ON `oauth_consent`
+-- A revoked grant, or that of a removed member, takes its consent and its tokens with it.
+CREATE TRIGGER `end_tokens_of_deleted_grant` AFTER DELETE ON `grants`
+WHEN OLD.kind = 'oauth'
 BEGIN
-	DELETE FROM oauth_refresh_token
-	WHERE client_id = OLD.client_id AND user_id = OLD.user_id AND reference_id = OLD.reference_id;
+	DELETE FROM oauth_consent WHERE reference_id = OLD.id;
+	DELETE FROM oauth_refresh_token WHERE reference_id = OLD.id;
 END;
 --> statement-breakpoint
 -- better-auth revokes the access tokens of a browser session when it ends. An agent's token must outlive it.

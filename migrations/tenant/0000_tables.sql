@@ -231,6 +231,7 @@ CREATE TABLE `members` (
 	`active` integer NOT NULL,
 	`list_only` text,
 	`version` integer NOT NULL,
+	`shared_version` integer,
 	PRIMARY KEY(`workspace`, `user`)
 );
 --> statement-breakpoint

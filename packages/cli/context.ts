@@ -40,7 +40,9 @@ export function createContext(program: Command): Context {
   return {
     options,
     dataDir,
-    api: Object.assign(send, { exportAudit: async () => (await connected()).exportAudit() }) as Api,
+    api: Object.assign(send, {
+      exportAudit: async (...input: Parameters<Api["exportAudit"]>) => (await connected()).exportAudit(...input),
+    }) as Api,
     show: (value, lines) => (options().json ? printJson(value) : print(lines)),
     showDocument: (value, yaml) => (options().json ? printJson(value) : printDocument(yaml)),
   };

@@ -24,6 +24,9 @@ button { margin: 1.5rem .5rem 0 0; padding-inline: 1.25rem; border-color: var(--
 .choice { margin-top: .25rem; color: inherit; font-size: inherit }
 .choice input { display: inline; width: auto }
 button.quiet { border-color: var(--quiet); background: none; font-weight: 400 }
+a.button { display: block; padding: .5rem 1.25rem; border: 1px solid var(--accent); border-radius: .375rem; font-weight: 600;
+  text-align: center; text-decoration: none }
+.links { display: flex; flex-wrap: wrap; gap: .25rem 1rem; margin-top: 1.5rem; font-size: .875rem }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
 .quiet { color: var(--quiet) }
 .alert { padding-left: .75rem; border-left: 3px solid var(--alert); color: var(--alert) }

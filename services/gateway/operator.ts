@@ -1,38 +1,15 @@
 import { type Context, Hono } from "hono";
 import type { z } from "zod";
 import { API_PATH } from "#contracts/api/operations";
-import type { Caller } from "#contracts/identity";
 import { type CreatedOrganisation, NewApiToken, NewOrganisation } from "#contracts/operator";
 import { Refused } from "#contracts/reasons";
-import { SANDBOX_TOOLS } from "#drivers/sandbox/tools";
 import { sameSecret } from "#sealing/hash";
 import type { App, Env } from "./env.ts";
 import { withJsonBody } from "./guards/body.ts";
 import { bearerOf } from "./guards/token.ts";
 import { parseInput, problem } from "./problem.ts";
 import { askRuntime, outsideCaller } from "./runtime.ts";
-
-const SANDBOX_CARD = `name: sandbox
-protocol: sandbox
-config: {display_name: Sandbox, description: Synthetic documents and tickets for trying Postern}
-policy: {default_effect: allow}
-`;
-
-/** By the same steps as an admin would take, so the sandbox passes the same checks as any connection. */
-async function addSandbox(env: Env, admin: Caller): Promise<unknown> {
-  const applied = await askRuntime(env, admin, "cards.apply", {
-    files: [{ file: "sandbox", text: SANDBOX_CARD }],
-    dryRun: false,
-  });
-  const found =
-    applied instanceof Refused ? applied : await askRuntime(env, admin, "tools.list", { connection: "sandbox" });
-  if (found instanceof Refused) return found;
-  const tools = found.map(({ name, digest }) => {
-    const { access = "write" } = SANDBOX_TOOLS.find(({ definition }) => definition.name === name) ?? {};
-    return { name, digest, access };
-  });
-  return askRuntime(env, admin, "tools.review", { connection: "sandbox", tools });
-}
+import { addSandbox } from "./tenants/sandbox.ts";
 
 async function createOrganisation(env: Env, wanted: NewOrganisation): Promise<CreatedOrganisation | Refused> {
   const workspace = await env.IDENTITY.createOrganisation(wanted.name);

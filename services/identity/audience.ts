@@ -1,4 +1,4 @@
-/** A path that a token can be issued for. `endpoint` names its owner, and is null for the admin API. */
+/** A path that a token can be issued for. `endpoint` names its owner or its workspace, and is null for the admin API. */
 export interface Audience {
   path: string;
   endpoint: string | null;
@@ -19,7 +19,7 @@ export function audienceOfUrl(url: string, publicUrl: string): Audience | null {
   return url.startsWith(publicUrl) ? audienceOfPath(url.slice(publicUrl.length)) : null;
 }
 
-/** Every member may call the admin API, and an MCP URL is its owner's alone. */
-export function isOpenTo(audience: Audience, endpoint: string): boolean {
-  return audience.endpoint === null || audience.endpoint === endpoint;
+/** Every member may call the admin API and their workspace's address. Any other MCP URL is its owner's alone. */
+export function isOpenTo(audience: Audience, member: { endpoint: string; workspace: string }): boolean {
+  return audience.endpoint === null || audience.endpoint === member.endpoint || audience.endpoint === member.workspace;
 }

@@ -66,7 +66,7 @@ test("a personal token works at its one path, and is stored hashed", async () =>
         : { client: "personal-token", channel: "mcp" }),
     });
     for (const other of [...paths.filter((p) => p !== path), `${path}/`]) expect(await check(token, other)).toBeNull();
-    const row = await identity.database.prepare("SELECT * FROM personal_tokens WHERE id = ?").bind(id).first();
+    const row = await identity.database.prepare("SELECT * FROM grants WHERE id = ?").bind(id).first();
     expect(JSON.stringify(row)).not.toContain(token.slice(4));
   }
 });
@@ -119,7 +119,7 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
   await new Browser().open(unused.authorizationUrl({ resource: `${identity.url}${member.path}/never` }));
   const old = await client.grant(member);
   const personal = await issue(member, member.path);
-  await identity.database.exec(`UPDATE personal_tokens SET expires_at = ${Date.now() - 1000}
+  await identity.database.exec(`UPDATE grants SET expires_at = ${Date.now() - 1000} WHERE hash IS NOT NULL
     UPDATE oauth_access_token SET expires_at = ${Date.now() - 1000}
     UPDATE oauth_resource SET updated_at = 1
     UPDATE oauth_client SET created_at = 1`);
@@ -130,7 +130,7 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
   await identity.database.exec("UPDATE oauth_refresh_token SET expires_at = 1 WHERE rotated_at IS NOT NULL");
   await (await identity.miniflare.getWorker("identity")).scheduled();
   const count = (table: string) => identity.database.prepare(`SELECT count(*) AS n FROM ${table}`).first("n");
-  expect([await count("personal_tokens"), await count("oauth_access_token")]).toEqual([0, 1]);
+  expect([await count("grants WHERE hash IS NOT NULL"), await count("oauth_access_token")]).toEqual([0, 1]);
   expect(await count("oauth_resource WHERE identifier LIKE '%/never'")).toBe(0);
   expect((await new Browser().open(unused.authorizationUrl())).text).toContain("not registered");
   expect(await check(fresh.access_token, member.path)).not.toBeNull();
@@ -141,7 +141,7 @@ test.each([
   ["a personal", PERSONAL_TOKEN_QUERY],
   ["an OAuth", OAUTH_TOKEN_QUERY],
 ])("checking %s token scans no table", async (_, query) => {
-  const { results } = await identity.database.prepare(`EXPLAIN QUERY PLAN ${query}`).bind("", "", 0).all();
-  expect(results[0]?.detail).toMatch(/^SEARCH t USING INDEX .*\((hash|token)=\?\)/);
+  const { results } = await identity.database.prepare(`EXPLAIN QUERY PLAN ${query}`).bind("", 0).all();
+  expect(results[0]?.detail).toMatch(/^SEARCH [tg] USING INDEX .*\((hash|token)=\?\)/);
   for (const { detail } of results) expect(detail).toMatch(/^SEARCH/);
 });

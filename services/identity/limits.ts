@@ -9,10 +9,34 @@ export const REFRESH_REUSE_SECONDS: number = 30;
 export const BROWSER_SESSION_SECONDS: number = 12 * HOUR;
 export const UNUSED_CLIENT_SECONDS: number = 30 * DAY;
 export const MAX_PERSONAL_TOKEN_SECONDS: number = 3650 * DAY;
-export const MAX_FAILED_SIGN_INS: number = 20;
-export const SIGN_IN_WINDOW_SECONDS: number = 10 * MINUTE;
+export const MAIL_LINK_SECONDS: number = HOUR;
+export const INVITATION_SECONDS: number = 7 * DAY;
+/** To finish a device sign-in, or one at an organisation's provider. */
+export const SIGN_IN_SECONDS: number = 10 * MINUTE;
+export const DEVICE_POLL_SECONDS: number = 2;
+export const UNREDEEMED_GRANT_SECONDS: number = DAY;
+export const CLIENT_DOCUMENT_SECONDS: number = HOUR;
+export const OUTBOUND_SECONDS: number = 10;
+export const MAX_CLIENT_DOCUMENT_BYTES: number = 64 * 1024;
+export const MAX_PROVIDER_ANSWER_BYTES: number = 1024 * 1024;
+export const MAX_ENVIRONMENTS: number = 10;
+export const MAX_LISTED_TOKENS: number = 1000;
 export const MIN_PASSWORD_CHARS: number = 8;
 export const MAX_PASSWORD_CHARS: number = 1024;
 export const MAX_CLIENT_NAME_CHARS: number = 200;
 export const MIN_AUTH_SECRET_CHARS: number = 32;
 export const MAX_BODY_BYTES: number = 64 * 1024;
+
+/** Hosted clients reach us from a few addresses on behalf of many users, so the limits by address are wide. */
+export const RATES = {
+  passwordsPerAccountAndAddress: { count: 20, seconds: 10 * MINUTE },
+  signInsPerAddress: { count: 1000, seconds: 10 * MINUTE },
+  authorizationsPerAddress: { count: 1000, seconds: 10 * MINUTE },
+  registrationsPerAddress: { count: 300, seconds: 10 * MINUTE },
+  tokenRequestsPerAddress: { count: 6000, seconds: 10 * MINUTE },
+  deviceRequestsPerAddress: { count: 300, seconds: 10 * MINUTE },
+  mailsPerAddress: { count: 100, seconds: HOUR },
+  mailsPerRecipient: { count: 10, seconds: HOUR },
+  invitationsPerEnvironment: { count: 1000, seconds: DAY },
+  organisationsPerUser: { count: 10, seconds: DAY },
+} as const;

@@ -29,7 +29,7 @@ test.each([
       endpoint: member.endpoint,
       client: provider.clientInformation()?.client_id,
       clientName: "Test agent",
-      session: expect.stringMatching(/^oauth_[\w-]{43}$/),
+      session: expect.stringMatching(/^oauth_[0-9a-f]{24}$/),
       channel: path === "/api/v1" ? "cli" : "mcp",
     });
     for (const other of paths.filter((p) => p !== path)) expect(await check(tokens.access_token, other)).toBeNull();
@@ -52,7 +52,7 @@ test("better-auth stores an access token in the form that checkToken reads", asy
   ).toMatchObject({
     client_id: client.id,
     user_id: member.user,
-    reference_id: member.endpoint,
+    reference_id: (await check(access_token, member.path))?.session,
     resources: `["${identity.url}${member.path}"]`,
     authorization_code_id: expect.any(String),
     refresh_id: expect.any(String),
@@ -125,7 +125,7 @@ test("malformed bodies get an OAuth error", async () => {
     await identity.post("register", " ".repeat(65 * 1024)),
     await identity.post("token", "{}"),
     await identity.post("token", form("")),
-    await identity.post("token", form("grant_type=client_credentials&client_id=x")),
+    await identity.post("token", form("grant_type=password&client_id=x")),
     await identity.post("token", form("grant_type=refresh_token&refresh_token=x&client_id=x")),
   ];
   expect(answers.map(({ status, body }) => `${status} ${body.error}`)).toEqual([
@@ -181,6 +181,7 @@ test("a code needs its verifier, keeps its audience, and ends its grant if it is
 
 test.each([
   ["AUTH_SECRET", ""],
+  ["SIGN_UP", "false"],
   ["PUBLIC_URL", "https://postern.example.test/"],
 ])("with %s set to %j, nothing is served and the answer says why", async (name, value) => {
   const broken = await startIdentity({ [name]: value });

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Identity, startIdentity } from "../../test/support/identity.ts";
 import { Browser } from "../../test/support/oauth.ts";
-import { MAX_FAILED_SIGN_INS } from "./limits.ts";
+import { RATES } from "./limits.ts";
 
 let identity: Identity;
 beforeAll(async () => {
@@ -94,7 +94,7 @@ test("forms from another origin, changed links and strangers get no code", async
   );
 });
 
-test("the session cookie is hidden from scripts and from paths outside /auth", async () => {
+test("the session cookie is hidden from scripts and is not sent with another site's forms", async () => {
   const member = await identity.member();
   const { start } = await reachConsent(member, member.path);
   const headers = { origin: identity.url };
@@ -105,9 +105,7 @@ test("the session cookie is hidden from scripts and from paths outside /auth", a
     redirect: "manual",
   });
   expect(response.status).toBe(303);
-  expect(response.headers.get("set-cookie")?.split("; ")).toEqual(
-    expect.arrayContaining(["HttpOnly", "SameSite=Lax", "Path=/auth"]),
-  );
+  expect(response.headers.get("set-cookie")?.split("; ")).toEqual(expect.arrayContaining(["HttpOnly", "SameSite=Lax"]));
 });
 
 test("a wrong password and an unknown email look alike, and guessing is limited", async () => {
@@ -117,8 +115,9 @@ test("a wrong password and an unknown email look alike, and guessing is limited"
   const unknown = await attempt("nobody@example.test", member.password);
   expect(unknown.text).toContain("The email or password is wrong.");
   expect((await attempt("", "")).text).toBe(unknown.text);
-  for (let i = 0; i < MAX_FAILED_SIGN_INS; i++) expect((await attempt(member.email, "wrong")).text).toBe(unknown.text);
+  for (let i = 0; i < RATES.passwordsPerAccountAndAddress.count; i++)
+    expect((await attempt(member.email, "wrong")).text).toBe(unknown.text);
   expect((await attempt(member.email.toUpperCase(), member.password)).status).toBe(429);
-  await identity.database.exec("UPDATE sign_in_attempts SET expires_at = 1");
+  await identity.database.exec("UPDATE attempts SET expires_at = 1");
   expect((await attempt(member.email, member.password)).url.pathname).toBe("/auth/consent");
 });

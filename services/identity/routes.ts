@@ -1,8 +1,16 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { cors } from "hono/cors";
+import { HTTPException } from "hono/http-exception";
+import { logFault } from "#log/fault";
+import { forgotPassword, signUp } from "./accounts/sign-up.ts";
+import { verify } from "./accounts/verify.ts";
 import { audienceOfPath } from "./audience.ts";
+import { startDevice } from "./device/grant.ts";
+import { deviceDone, enterCode } from "./device/pages.ts";
+import { addressOf, countAttempt, type Rate } from "./directory/attempts.ts";
 import { type Env, misconfiguration } from "./env.ts";
+import { invitationPage } from "./invitations/page.ts";
 import { MAX_BODY_BYTES } from "./limits.ts";
 import { authorize } from "./oauth/authorize.ts";
 import { oauthError } from "./oauth/error.ts";
@@ -10,15 +18,36 @@ import { resourceMetadata, serverMetadata } from "./oauth/metadata.ts";
 import * as paths from "./oauth/paths.ts";
 import { register } from "./oauth/register.ts";
 import { revoke, token } from "./oauth/token.ts";
-import { decideConsent, showConsent } from "./pages/consent.ts";
+import { consent } from "./pages/consent.ts";
 import { runStep } from "./pages/pending.ts";
-import { errorPage } from "./pages/refusal.ts";
-import { showSignIn, signIn, signOut } from "./pages/sign-in.ts";
+import { errorPage, refusalPage, tooMany, tooManyPage } from "./pages/refusal.ts";
+import { signIn, signOut } from "./pages/sign-in.ts";
+import { beginSso, chooseOrganisation, confirmSso, finishSso } from "./sso/flow.ts";
 
 const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
 const SERVER_METADATA = "/.well-known/oauth-authorization-server";
 
-export const routes: Hono<{ Bindings: Env }> = new Hono();
+type App = { Bindings: Env };
+
+function limit(rate: Rate): MiddlewareHandler<App> {
+  return async (c, next) => {
+    const wait = await countAttempt(c.env, rate, addressOf(c.req.raw));
+    if (!wait) return next();
+    if (c.req.header("accept")?.includes("text/html")) return tooManyPage(wait);
+    const response = oauthError("temporarily_unavailable", tooMany(wait), 429);
+    response.headers.set("retry-after", String(wait));
+    return response;
+  };
+}
+
+export const routes: Hono<App> = new Hono();
+
+// The default handler logs the message, and that of a failed query quotes its values.
+routes.onError((error) => {
+  if (error instanceof HTTPException) return error.getResponse();
+  logFault("identity", error);
+  return oauthError("server_error", "Postern could not finish the request.", 500);
+});
 
 routes.use(async (c, next) => {
   const fault = misconfiguration(c.env);
@@ -43,14 +72,37 @@ for (const path of [`${SERVER_METADATA}/*`, paths.AUTH_PATH + SERVER_METADATA]) 
   routes.get(path, (c) => c.json(serverMetadata(c.env.PUBLIC_URL)));
 }
 
-routes.post(REGISTER_PATH, (c) => register(c.req.raw, c.env));
-routes.on(["GET", "POST"], paths.AUTHORIZE_PATH, (c) => authorize(c.req.raw, c.env));
-routes.post(TOKEN_PATH, (c) => token(c.req.raw, c.env));
-routes.post(REVOKE_PATH, (c) => revoke(c.req.raw, c.env));
+routes.post(REGISTER_PATH, limit("registrationsPerAddress"), (c) => register(c.req.raw, c.env));
+routes.on(["GET", "POST"], paths.AUTHORIZE_PATH, limit("authorizationsPerAddress"), (c) => authorize(c.req.raw, c.env));
+routes.post(TOKEN_PATH, limit("tokenRequestsPerAddress"), (c) => token(c.req.raw, c.env));
+routes.post(REVOKE_PATH, limit("tokenRequestsPerAddress"), (c) => revoke(c.req.raw, c.env));
+routes.post(paths.DEVICE_CODE_PATH, limit("deviceRequestsPerAddress"), (c) => startDevice(c.req.raw, c.env));
 
-routes.get(paths.SIGN_IN_PATH, (c) => runStep(showSignIn, c.req.raw, c.env));
-routes.post(paths.SIGN_IN_PATH, (c) => runStep(signIn, c.req.raw, c.env));
-routes.post(paths.SIGN_OUT_PATH, (c) => runStep(signOut, c.req.raw, c.env));
-routes.get(paths.CONSENT_PATH, (c) => runStep(showConsent, c.req.raw, c.env));
-routes.post(paths.CONSENT_PATH, (c) => runStep(decideConsent, c.req.raw, c.env));
+const ownForm: MiddlewareHandler<App> = async (c, next) =>
+  c.req.header("origin") === c.env.PUBLIC_URL
+    ? next()
+    : refusalPage("The form was not sent from this gateway's own page.", 403);
+
+/** A page that shows a form and takes it. */
+function form(path: string, rate: Rate, serve: (request: Request, env: Env, id: string) => Promise<Response>): void {
+  routes.post(path, ownForm, limit(rate));
+  routes.on(["GET", "POST"], path, (c) => serve(c.req.raw, c.env, c.req.param("id") ?? ""));
+}
+
+form(paths.SIGN_IN_PATH, "signInsPerAddress", signIn);
+form(paths.SIGN_UP_PATH, "signInsPerAddress", signUp);
+form(paths.FORGOT_PATH, "signInsPerAddress", forgotPassword);
+form(paths.VERIFY_PATH, "signInsPerAddress", verify);
+form(paths.SSO_PATH, "signInsPerAddress", chooseOrganisation);
+form(`${paths.INVITATION_PATH}/:id`, "signInsPerAddress", invitationPage);
+form(paths.CONSENT_PATH, "authorizationsPerAddress", (request, env) => runStep(consent, request, env));
+form(paths.DEVICE_PATH, "deviceRequestsPerAddress", enterCode);
+routes.post(paths.SIGN_OUT_PATH, ownForm, (c) => signOut(c.req.raw, c.env));
+
+routes.get(`${paths.SSO_PATH}/:name`, limit("signInsPerAddress"), (c) =>
+  beginSso(c.req.raw, c.env, c.req.param("name") ?? ""),
+);
+routes.get(paths.SSO_CALLBACK_PATH, (c) => finishSso(c.req.raw, c.env));
+routes.get(paths.SSO_CONFIRM_PATH, (c) => confirmSso(c.req.raw, c.env));
+routes.get(paths.DEVICE_DONE_PATH, limit("deviceRequestsPerAddress"), (c) => deviceDone(c.req.raw, c.env));
 routes.get(paths.ERROR_PATH, (c) => errorPage(c.req.raw));

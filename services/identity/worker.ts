@@ -1,13 +1,24 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
-import type { Account, Caller, IdentityService, WorkspaceRef } from "#contracts/identity";
+import type { Input, Output } from "#contracts/api/operations";
+import type { DirectoryOperation } from "#contracts/api/tenants";
+import type { Caller, IdentityService } from "#contracts/identity";
+import { type Refusal, Refused } from "#contracts/reasons";
+import { foundOrganisation } from "./accounts/found.ts";
 import { openDirectory } from "./directory/database.ts";
-import { addMember, type Member, type NewMember, removeMember } from "./directory/members.ts";
+import { finishErrand, listErrands } from "./directory/errands.ts";
+import { addMember, type Member, type NewMember, removeMember, withdrawInvitations } from "./directory/members.ts";
 import { prune } from "./directory/prune.ts";
-import { createOrganisation, findWorkspace } from "./directory/workspaces.ts";
+import { createOrganisation, findWorkspace, listEnvironments } from "./directory/workspaces.ts";
 import type { Env } from "./env.ts";
-import { checkToken } from "./tokens/check.ts";
-import { type IssuedToken, issueToken, type TokenRequest } from "./tokens/issue.ts";
-import { type Revocation, revokeSession } from "./tokens/revoke.ts";
+import { OPERATIONS } from "./operations.ts";
+import { listPlacements, recordPlacement } from "./placement/placement.ts";
+import { keyServiceAccount } from "./service-accounts/key.ts";
+import { checkCookie, findSession } from "./sessions/memberships.ts";
+import { judgeToken } from "./tokens/check.ts";
+import { issueToken, type TokenRequest } from "./tokens/issue.ts";
+import { revokeToken } from "./tokens/manage.ts";
+
+type Answer<Method extends keyof IdentityService> = ReturnType<IdentityService[Method]>;
 
 export default class extends WorkerEntrypoint<Env> implements IdentityService {
   override async fetch(request: Request): Promise<Response> {
@@ -20,23 +31,62 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
     return prune(openDirectory(this.env), Date.now());
   }
 
-  checkToken(token: string, path: string): Promise<Caller | null> {
-    return checkToken(this.env, token, path, Date.now());
+  async checkToken(token: string, path: string): Answer<"checkToken"> {
+    const verdict = await judgeToken(this.env, token, path, Date.now());
+    return "reason" in verdict ? null : verdict;
   }
 
-  issueToken(request: TokenRequest): Promise<IssuedToken | null> {
+  async explainToken(token: string, path: string): Answer<"explainToken"> {
+    const verdict = await judgeToken(this.env, token, path, Date.now());
+    return "reason" in verdict ? verdict : { reason: "unauthenticated" };
+  }
+
+  checkCookie(cookie: string, workspace: string): Answer<"checkCookie"> {
+    return checkCookie(this.env, cookie, workspace);
+  }
+
+  findSession(cookie: string): Answer<"findSession"> {
+    return findSession(this.env, cookie);
+  }
+
+  foundOrganisation(cookie: string, name: string): Answer<"foundOrganisation"> {
+    return foundOrganisation(this.env, cookie, name);
+  }
+
+  listErrands(user: string): Answer<"listErrands"> {
+    return listErrands(openDirectory(this.env), user);
+  }
+
+  finishErrand(id: number): Promise<void> {
+    return finishErrand(openDirectory(this.env), id);
+  }
+
+  issueToken(request: TokenRequest): Answer<"issueToken"> {
     return issueToken(openDirectory(this.env), request, Date.now());
   }
 
-  revokeSession(request: Revocation): Promise<boolean> {
-    return revokeSession(openDirectory(this.env), request, Date.now());
+  revokeSession({ workspace, user, session }: Member & { session: string }): Promise<boolean> {
+    return revokeToken(openDirectory(this.env), { workspace, user }, session);
   }
 
-  createOrganisation(name: string): Promise<WorkspaceRef> {
-    return createOrganisation(openDirectory(this.env), name);
+  async administer<Name extends DirectoryOperation>(
+    name: Name,
+    caller: Caller,
+    input: Input<Name>,
+  ): Promise<{ output: Output<Name> } | Refusal> {
+    const output = await OPERATIONS[name](this.env, caller, input);
+    return output instanceof Refused ? { ...(output as Refusal) } : { output };
   }
 
-  addMember(request: NewMember): Promise<Account> {
+  keyServiceAccount(request: Member & { email: string; name: string }): Answer<"keyServiceAccount"> {
+    return keyServiceAccount(this.env, request);
+  }
+
+  createOrganisation(name: string): Answer<"createOrganisation"> {
+    return createOrganisation(this.env, name);
+  }
+
+  addMember(request: NewMember): Answer<"addMember"> {
     return addMember(openDirectory(this.env), request);
   }
 
@@ -44,7 +94,23 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
     return removeMember(openDirectory(this.env), request);
   }
 
-  findWorkspace(id: string): Promise<WorkspaceRef | null> {
+  withdrawInvitations(request: Member): Promise<void> {
+    return withdrawInvitations(openDirectory(this.env), request);
+  }
+
+  findWorkspace(id: string): Answer<"findWorkspace"> {
     return findWorkspace(openDirectory(this.env), id);
+  }
+
+  listEnvironments(workspace: string): Answer<"listEnvironments"> {
+    return listEnvironments(openDirectory(this.env), workspace);
+  }
+
+  listPlacements(after: string): Answer<"listPlacements"> {
+    return listPlacements(this.env, after);
+  }
+
+  recordPlacement(workspace: string, database: string): Promise<void> {
+    return recordPlacement(this.env, workspace, database);
   }
 }

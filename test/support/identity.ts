@@ -19,6 +19,8 @@ const FRONT = `export default { async fetch(request, env) {
   catch (error) { return Response.json({ error: error.message }); }
 } }`;
 
+const NO_NETWORK = "export default { fetch: () => new Response(null, { status: 502 }) }";
+
 export const REDIRECT = "http://127.0.0.1:51212/callback";
 
 export type Identity = Awaited<ReturnType<typeof startIdentity>>;
@@ -48,6 +50,12 @@ export async function startIdentity(variables: Record<string, string> = {}) {
       logRequests: false,
       workers: [
         { ...front, modulesRoot: ROOT, serviceBindings: { IDENTITY: "identity" } },
+        {
+          name: "postern-egress",
+          compatibilityDate: front.compatibilityDate,
+          modulesRoot: ROOT,
+          modules: modules(NO_NETWORK),
+        },
         { ...options, name: "identity", modulesRoot: ROOT, modules: modules(outputFiles[0]?.text), bindings },
       ],
     }),

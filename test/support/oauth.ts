@@ -84,6 +84,14 @@ export async function playBrowser(authorizationUrl: string | URL, { email, passw
   return page.url;
 }
 
+/** A browser that has signed in with a password. */
+export async function signedIn(url: string, { email, password }: Credentials): Promise<Browser> {
+  const browser = new Browser();
+  const page = await browser.submit(await browser.open(`${url}/auth/sign-in`), "Sign in", { email, password });
+  if (page.url.pathname === "/auth/sign-in") throw new Error(`The sign-in failed: ${page.text}`);
+  return browser;
+}
+
 export interface Page {
   url: URL;
   /** True if `url` is a redirect to another origin, which is never followed. */
@@ -98,6 +106,17 @@ export interface Page {
 export class Browser {
   readonly cookies: Map<string, string> = new Map();
 
+  get cookie(): string {
+    return [...this.cookies].map((pair) => pair.join("=")).join("; ");
+  }
+
+  /** Follows the link with this label. */
+  follow(page: Page, label: string): Promise<Page> {
+    const href = elements(page.html, "a").find((element) => element.label?.startsWith(label))?.href;
+    if (!href) throw new Error(`There is no "${label}" link on: ${page.text}`);
+    return this.open(new URL(href, page.url));
+  }
+
   async open(address: string | URL, init: { body?: URLSearchParams; origin?: string } = {}): Promise<Page> {
     const url = new URL(address);
     const response = await fetch(url, {
@@ -106,7 +125,7 @@ export class Browser {
       redirect: "manual",
       headers: {
         accept: "text/html",
-        cookie: [...this.cookies].map((pair) => pair.join("=")).join("; "),
+        cookie: this.cookie,
         ...(init.origin && { origin: init.origin }),
       },
     });

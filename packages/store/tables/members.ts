@@ -15,6 +15,8 @@ export const members = sqliteTable(
     active: flag(),
     listOnly: json<string[]>(),
     version: integer().notNull(),
+    /** Outside the home environment, the version of its record that the role and standing were copied from. */
+    sharedVersion: integer(),
   },
   (t) => [primaryKey({ columns: [t.workspace, t.user] })],
 );

@@ -1,5 +1,8 @@
 import type { Context } from "hono";
+import { WORKSPACE_HEADER } from "#contracts/api/operation";
+import { API_PATH } from "#contracts/api/operations";
 import type { Caller } from "#contracts/identity";
+import type { Refusal } from "#contracts/reasons";
 import type { App } from "../env.ts";
 import { problem } from "../problem.ts";
 
@@ -7,16 +10,38 @@ export function bearerOf(c: Context<App>): string | undefined {
   return /^Bearer +(\S{1,1024})$/i.exec(c.req.header("authorization") ?? "")?.[1];
 }
 
-/** Who holds the token for exactly this path, asked of identity every time, or the 401 that starts a sign-in. */
+/** The member whose browser sent the request. Any site can make a browser send a GET, so act on it with care. */
+export function browserCaller(c: Context<App>, workspace: string): Promise<Caller | Refusal> {
+  return c.env.IDENTITY.checkCookie(c.req.header("cookie") ?? "", workspace);
+}
+
+/** False for a request from a page of any other origin, those in ALLOWED_ORIGINS included. */
+export function isOwnPage(c: Context<App>): boolean {
+  const { origin = c.env.PUBLIC_URL, "sec-fetch-site": site = "none" } = c.req.header();
+  return origin === c.env.PUBLIC_URL && (site === "same-origin" || site === "none");
+}
+
+/**
+ * Who holds the token for exactly this path, asked of identity every time, or the 401 that starts a sign-in.
+ * The admin API also takes the sign-in cookie, beside a header that no form or other site can set.
+ */
 export async function authenticate(c: Context<App>, path: string): Promise<Caller | Response> {
+  const workspace = c.req.header(WORKSPACE_HEADER);
+  if (path === API_PATH && workspace && c.req.header("authorization") === undefined) {
+    if (!isOwnPage(c))
+      return problem({ reason: "wrong_origin", detail: "Only the dashboard may use the sign-in cookie." });
+    const member = await browserCaller(c, workspace);
+    return "reason" in member ? problem(member) : member;
+  }
+
   const token = bearerOf(c);
   const caller = token === undefined ? null : await c.env.IDENTITY.checkToken(token, path);
   if (caller) return caller;
+  const refusal: Refusal =
+    token === undefined ? { reason: "unauthenticated" } : await c.env.IDENTITY.explainToken(token, path);
+  if (refusal.reason === "client_not_allowed") return problem(refusal);
   // RFC 6750, section 3.1: a request with no token gets no error code.
   const error = token === undefined ? "" : 'error="invalid_token", ';
   const metadata = `${c.env.PUBLIC_URL}/.well-known/oauth-protected-resource${path}`;
-  return problem(
-    { reason: "unauthenticated" },
-    { "www-authenticate": `Bearer ${error}resource_metadata="${metadata}"` },
-  );
+  return problem(refusal, { "www-authenticate": `Bearer ${error}resource_metadata="${metadata}"` });
 }

@@ -1,17 +1,65 @@
+import type { DirectoryOperation } from "#contracts/api/tenants";
 import { Refused } from "#contracts/reasons";
-import type { Steps } from "../api/step.ts";
+import type { Step, Steps } from "../api/step.ts";
 import { askRuntime } from "../runtime.ts";
+import { administer } from "./administer.ts";
+import { environmentsOf, settled, sharePeople } from "./environments.ts";
+import { memberSteps } from "./members.ts";
+import { addSandbox } from "./sandbox.ts";
+
+/** For an operation whose input holds no secret, and so goes into the audit as it is. */
+function inDirectory<Name extends DirectoryOperation>(name: Name): Step<Name> {
+  return ({ env }, caller, input) => administer(env, caller, name, input);
+}
 
 export const tenantSteps: Steps = {
+  ...memberSteps,
+  "invitations.list": inDirectory("invitations.list"),
+  "invitations.create": ({ env }, caller, input) =>
+    administer(env, caller, "invitations.create", input, { teams: input.teams }),
+  "invitations.revoke": inDirectory("invitations.revoke"),
+  "sso.get": inDirectory("sso.get"),
+  "sso.delete": inDirectory("sso.delete"),
+  "clients.get": inDirectory("clients.get"),
+  "clients.put": inDirectory("clients.put"),
+  "tokens.list": inDirectory("tokens.list"),
+  "memberTokens.list": inDirectory("memberTokens.list"),
+  "memberTokens.revoke": inDirectory("memberTokens.revoke"),
+  "environments.list": inDirectory("environments.list"),
+
+  "sso.put"({ env }, caller, input) {
+    const { clientSecret, ...settings } = input;
+    const detail = { ...settings, newSecret: clientSecret !== undefined };
+    return administer(env, caller, "sso.put", input, { detail, teams: settings.groupTeams.map(({ team }) => team) });
+  },
+
+  /** Asking again finishes one that was interrupted. */
+  async "environments.create"({ env }, caller, input) {
+    const created = await administer(env, caller, "environments.create", input);
+    if (created instanceof Refused) return created;
+    const { home, others } = await environmentsOf(env, created.id);
+    const workspace = others.find(({ id }) => id === created.id);
+    const exists = new Refused("not_possible", `There is already an environment named ${input.name}.`);
+    if (!workspace) return exists;
+    const isNew =
+      settled(await askRuntime(env, { ...caller, workspace }, "workspace.create", { members: [] })) === null;
+    await sharePeople(env, caller, { home, others: [workspace] });
+    if (!isNew) return exists;
+    settled(await addSandbox(env, { ...caller, workspace }));
+    return created;
+  },
+
   /** The token is shown only once the runtime has recorded it. */
-  async "tokens.create"({ env }, caller, { connection = null, lifetimeSeconds }) {
+  async "tokens.create"({ env }, caller, { connection = null, name, lifetimeSeconds }) {
     const owner = { workspace: caller.workspace.id, user: caller.user };
     const path = `/mcp/${caller.endpoint}${connection === null ? "" : `/${connection}`}`;
-    const issued = await env.IDENTITY.issueToken({ ...owner, path, lifetimeSeconds });
+    const issued = await env.IDENTITY.issueToken({ ...owner, path, name, lifetimeSeconds, parent: caller.session });
     if (!issued) return new Refused("not_found", `No connection named ${connection} is open to you.`);
     const { id, token } = issued;
     const expiresAt = new Date(issued.expiresAt).toISOString();
-    const refusal = await askRuntime(env, caller, "tokens.create", { id, connection, expiresAt });
+    const refusal = (await env.IDENTITY.checkToken(token, path))
+      ? await askRuntime(env, caller, "tokens.create", { id, connection, expiresAt })
+      : new Refused("client_not_allowed", "Personal tokens are switched off. Sign in from the client instead.");
     if (!refusal) return { id, token, url: env.PUBLIC_URL + path, expiresAt };
     await env.IDENTITY.revokeSession({ ...owner, session: id });
     return refusal;
@@ -22,13 +70,5 @@ export const tenantSteps: Steps = {
     return ended
       ? askRuntime(env, caller, "tokens.revoke", { id })
       : new Refused("not_found", "You have no such token.");
-  },
-
-  /** The runtime refuses the member from its commit on, so a failure to retire their tokens lets nothing through. */
-  async "members.revoke"({ env }, caller, input) {
-    const member = await askRuntime(env, caller, "members.revoke", input);
-    if (!(member instanceof Refused))
-      await env.IDENTITY.removeMember({ workspace: caller.workspace.id, user: member.id });
-    return member;
   },
 };

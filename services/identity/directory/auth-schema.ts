@@ -27,6 +27,8 @@ export const session = sqliteTable(
     userId: ownedByUser().notNull(),
     ipAddress: text(),
     userAgent: text(),
+    /** Ours: the organisation whose provider signed the user in, and the only one that the session opens. */
+    ssoOrganisation: text(),
     expiresAt: time().notNull(),
     ...stamps(),
   },
@@ -129,7 +131,7 @@ const granted = () => ({
   id: id(),
   clientId: ownedByClient().notNull(),
   userId: ownedByUser().notNull(),
-  /** The endpoint, and so the workspace, that the user consented for. */
+  /** The row of `grants` that the consent made. */
   referenceId: text(),
   resources: text(),
   requestedUserInfoClaims: text(),
@@ -150,7 +152,7 @@ const issued = () => ({
 
 export const oauthConsent = sqliteTable("oauth_consent", { ...granted(), updatedAt: time().notNull() }, (table) => [
   index("oauth_consent_client").on(table.clientId, table.userId),
-  index("oauth_consent_endpoint").on(table.referenceId),
+  index("oauth_consent_reference").on(table.referenceId),
 ]);
 
 export const oauthRefreshToken = sqliteTable(
@@ -159,6 +161,7 @@ export const oauthRefreshToken = sqliteTable(
   (table) => [
     index("oauth_refresh_token_grant").on(table.authorizationCodeId),
     index("oauth_refresh_token_client").on(table.clientId, table.userId),
+    index("oauth_refresh_token_reference").on(table.referenceId),
     index("oauth_refresh_token_session").on(table.sessionId),
   ],
 );

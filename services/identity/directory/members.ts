@@ -1,106 +1,86 @@
 import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
 import { z } from "zod";
-import type { Account } from "#contracts/identity";
-import { randomId } from "#sealing/hash";
-import { MAX_PASSWORD_CHARS, MIN_PASSWORD_CHARS } from "../limits.ts";
-import { account, oauthConsent, user } from "./auth-schema.ts";
+import { Email } from "#contracts/api/people";
+import type { Account, Errand } from "#contracts/identity";
+import { ensureUser, Password, setPassword } from "../accounts/users.ts";
+import { user } from "./auth-schema.ts";
 import type { Directory } from "./database.ts";
-import { endpoints, organisations, workspaces } from "./schema.ts";
-import { findWorkspace } from "./workspaces.ts";
+import { endpoints, errands, invitations, removals, workspaces } from "./schema.ts";
+import { findWorkspace, NEW_ENDPOINT_ID, organisationOf } from "./workspaces.ts";
 
 export interface Member {
   workspace: string;
   user: string;
 }
 
-export interface Membership {
-  endpoint: string;
-  organisation: string;
-  environment: string;
-}
-
-const NewMember = z.object({
-  workspace: z.string(),
-  email: z.string().trim().toLowerCase().pipe(z.email()),
-  name: z.string(),
-  password: z.string().min(MIN_PASSWORD_CHARS).max(MAX_PASSWORD_CHARS).optional(),
-});
+const NewMember = z.object({ workspace: z.string(), email: Email, name: z.string(), password: Password.optional() });
 export type NewMember = z.input<typeof NewMember>;
 
+/** For the operator, who vouches for the address and tells the workspace directly. */
 export async function addMember(directory: Directory, request: NewMember): Promise<Account> {
   const parsed = NewMember.safeParse(request);
   if (!parsed.success) throw new Error(`Cannot add the member:\n${z.prettifyError(parsed.error)}`);
   const { workspace, email, name, password } = parsed.data;
   if (!(await findWorkspace(directory, workspace))) throw new Error(`There is no workspace ${workspace}.`);
 
-  const { hashPassword } = await import("better-auth/crypto");
-  const stamps = { createdAt: new Date(), updatedAt: new Date() };
-  const userId = sql`(select ${user.id} from ${user} where ${user.email} = ${email})`;
-  const credential =
-    password === undefined
-      ? []
-      : [
-          // Keyed by the user, so that an existing password is never replaced.
-          directory
-            .insert(account)
-            .values({
-              id: userId,
-              userId,
-              accountId: userId,
-              providerId: "credential",
-              password: await hashPassword(password),
-              ...stamps,
-            })
-            .onConflictDoNothing(),
-        ];
-  await directory.batch([
-    directory
-      .insert(user)
-      .values({ id: randomId("usr"), email, name, emailVerified: false, ...stamps })
-      .onConflictDoNothing(),
-    directory
-      .insert(endpoints)
-      .values({ id: randomId("ep"), userId, workspaceId: workspace })
-      .onConflictDoNothing(),
-    ...credential,
-  ]);
-  const added = await directory
-    .select({ user: user.id, email: user.email, name: user.name, endpoint: endpoints.id })
-    .from(user)
-    .innerJoin(endpoints, eq(endpoints.userId, user.id))
-    .where(and(eq(user.email, email), eq(endpoints.workspaceId, workspace)))
-    .get();
-  if (!added) throw new Error("The member was removed while being added.");
-  return added;
+  const person = await ensureUser(directory, email, name);
+  if (password !== undefined) await setPassword(directory, person.id, password, { replace: false });
+  const member = { workspace, user: person.id };
+  await directory.batch(joining(directory, member));
+  const endpoint = await findEndpoint(directory, member);
+  if (!endpoint) throw new Error("The member was removed while being added.");
+  return { user: person.id, email, name: person.name, endpoint };
 }
 
+/** The statements that give a user an endpoint in each environment, and leave word for the workspace. */
+export function joining(
+  directory: Directory,
+  member: Member,
+  errand?: Errand,
+): [BatchItem<"sqlite">, ...BatchItem<"sqlite">[]] {
+  const [userId, organisationId] = [member.user, organisationOf(member.workspace)];
+  return [
+    directory
+      .insert(endpoints)
+      .select(sql`select ${NEW_ENDPOINT_ID}, ${userId}, id from workspaces where organisation_id = ${organisationId}`)
+      .onConflictDoNothing(),
+    directory.delete(removals).where(and(eq(removals.organisationId, organisationId), eq(removals.userId, userId))),
+    ...(errand ? [directory.insert(errands).values({ userId, organisationId, errand })] : []),
+  ];
+}
+
+/** One batch, so that access ends in every environment at once. */
 export async function removeMember(directory: Directory, member: Member): Promise<void> {
-  const endpoint = directory.select({ id: endpoints.id }).from(endpoints).where(isMember(member));
+  const [userId, organisationId] = [member.user, organisationOf(member.workspace)];
+  const environments = directory
+    .select({ id: workspaces.id })
+    .from(workspaces)
+    .where(eq(workspaces.organisationId, organisationId));
+  const email = directory.select({ email: user.email }).from(user).where(eq(user.id, userId));
   await directory.batch([
-    directory.delete(oauthConsent).where(inArray(oauthConsent.referenceId, endpoint)),
-    directory.delete(endpoints).where(isMember(member)),
+    directory.delete(endpoints).where(and(eq(endpoints.userId, userId), inArray(endpoints.workspaceId, environments))),
+    directory.delete(errands).where(and(eq(errands.userId, userId), eq(errands.organisationId, organisationId))),
+    directory.delete(invitations).where(sentBy(member)),
+    directory
+      .delete(invitations)
+      .where(and(eq(invitations.organisationId, organisationId), eq(invitations.email, email))),
+    directory
+      .insert(removals)
+      .select(sql`select ${organisationId}, id from user where id = ${userId}`)
+      .onConflictDoNothing(),
   ]);
+}
+
+export async function withdrawInvitations(directory: Directory, member: Member): Promise<void> {
+  await directory.delete(invitations).where(sentBy(member));
+}
+
+function sentBy(member: Member): SQL | undefined {
+  return and(eq(invitations.organisationId, organisationOf(member.workspace)), eq(invitations.invitedBy, member.user));
 }
 
 export async function findEndpoint(directory: Directory, member: Member): Promise<string | null> {
-  const found = await directory.select({ id: endpoints.id }).from(endpoints).where(isMember(member)).get();
-  return found?.id ?? null;
-}
-
-export async function endpointExists(directory: Directory, id: string): Promise<boolean> {
-  return (await directory.$count(endpoints, eq(endpoints.id, id))) > 0;
-}
-
-export function listMemberships(directory: Directory, userId: string): Promise<Membership[]> {
-  return directory
-    .select({ endpoint: endpoints.id, organisation: organisations.name, environment: workspaces.environment })
-    .from(endpoints)
-    .innerJoin(workspaces, eq(workspaces.id, endpoints.workspaceId))
-    .innerJoin(organisations, eq(organisations.id, workspaces.organisationId))
-    .where(eq(endpoints.userId, userId))
-    .orderBy(organisations.name, workspaces.environment);
-}
-
-function isMember(member: Member): SQL | undefined {
-  return and(eq(endpoints.userId, member.user), eq(endpoints.workspaceId, member.workspace));
+  const theirs = and(eq(endpoints.userId, member.user), eq(endpoints.workspaceId, member.workspace));
+  return (await directory.select({ id: endpoints.id }).from(endpoints).where(theirs).get())?.id ?? null;
 }

@@ -1,7 +1,21 @@
-import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { Role } from "#contracts/api/people";
+import type { ClientPolicy, SsoSettings } from "#contracts/api/tenants";
+import type { Errand } from "#contracts/identity";
 import { user } from "./auth-schema.ts";
 
 // Postern's own tables. Times are in milliseconds.
+
+const json = <Value>() => text({ mode: "json" }).$type<Value>();
+const flag = () => integer({ mode: "boolean" }).notNull();
+const userId = () =>
+  text()
+    .notNull()
+    .references(() => user.id);
+const organisationId = () =>
+  text()
+    .notNull()
+    .references(() => organisations.id);
 
 export const organisations = sqliteTable("organisations", {
   id: text().primaryKey(),
@@ -12,12 +26,12 @@ export const workspaces = sqliteTable(
   "workspaces",
   {
     id: text().primaryKey(),
-    organisationId: text()
-      .notNull()
-      .references(() => organisations.id),
+    organisationId: organisationId(),
     environment: text().notNull(),
     /** The binding of the tenant database that holds the workspace. */
     database: text().notNull(),
+    /** Null allows every client. */
+    clients: json<ClientPolicy>(),
   },
   (table) => [uniqueIndex("workspaces_environment").on(table.organisationId, table.environment)],
 );
@@ -27,28 +41,44 @@ export const endpoints = sqliteTable(
   "endpoints",
   {
     id: text().primaryKey(),
-    userId: text()
-      .notNull()
-      .references(() => user.id),
+    userId: userId(),
     workspaceId: text()
       .notNull()
       .references(() => workspaces.id),
   },
-  (table) => [uniqueIndex("endpoints_member").on(table.userId, table.workspaceId)],
+  (table) => [
+    uniqueIndex("endpoints_member").on(table.userId, table.workspaceId),
+    index("endpoints_workspace").on(table.workspaceId),
+  ],
 );
 
-export const personalTokens = sqliteTable(
-  "personal_tokens",
+/** Someone whom an admin removed. They come back by invitation only, never by themselves. */
+export const removals = sqliteTable("removals", { organisationId: organisationId(), userId: userId() }, (table) => [
+  primaryKey({ columns: [table.organisationId, table.userId] }),
+]);
+
+/** Access to one URL as one member. Every token works only while its row is here. */
+export const grants = sqliteTable(
+  "grants",
   {
     id: text().primaryKey(),
-    hash: text().notNull().unique(),
+    kind: text().$type<"oauth" | "personal" | "service">().notNull(),
     endpointId: text()
       .notNull()
       .references(() => endpoints.id, { onDelete: "cascade" }),
     path: text().notNull(),
-    expiresAt: integer().notNull(),
+    client: text().notNull(),
+    name: text().notNull(),
+    redirectUri: text(),
+    /** Of the sign-in behind it. Null for the operator's tokens and service accounts, which have none. */
+    signedInAt: integer(),
+    sso: flag(),
+    createdAt: integer().notNull(),
+    /** These two are null for an OAuth grant, whose tokens better-auth keeps. */
+    hash: text().unique(),
+    expiresAt: integer(),
   },
-  (table) => [index("personal_tokens_endpoint").on(table.endpointId)],
+  (table) => [index("grants_endpoint").on(table.endpointId)],
 );
 
 /** A row here ends an OAuth grant: triggers delete its tokens, and any that a refresh in flight adds later. */
@@ -57,8 +87,78 @@ export const endedGrants = sqliteTable("ended_grants", {
   endedAt: integer().notNull(),
 });
 
-export const signInAttempts = sqliteTable("sign_in_attempts", {
+export const attempts = sqliteTable("attempts", {
   key: text().primaryKey(),
   count: integer().notNull(),
+  expiresAt: integer().notNull(),
+});
+
+/** A secret that works once, such as the link in a mail. */
+export const tickets = sqliteTable("tickets", {
+  hash: text().primaryKey(),
+  kind: text().notNull(),
+  data: json<unknown>().notNull(),
+  expiresAt: integer().notNull(),
+});
+
+export const errands = sqliteTable(
+  "errands",
+  {
+    id: integer().primaryKey({ autoIncrement: true }),
+    userId: userId(),
+    organisationId: organisationId(),
+    errand: json<Errand>().notNull(),
+  },
+  (table) => [index("errands_user").on(table.userId)],
+);
+
+export const invitations = sqliteTable(
+  "invitations",
+  {
+    id: text().primaryKey(),
+    organisationId: organisationId(),
+    /** The environment that `teams` belong to. */
+    workspaceId: text().notNull(),
+    email: text().notNull(),
+    role: text().$type<Role>().notNull(),
+    teams: json<string[]>().notNull(),
+    invitedBy: userId(),
+    expiresAt: integer().notNull(),
+  },
+  (table) => [uniqueIndex("invitations_email").on(table.organisationId, table.email)],
+);
+
+export const singleSignOn = sqliteTable("single_sign_on", {
+  organisationId: organisationId().primaryKey(),
+  name: text().notNull().unique(),
+  required: flag(),
+  maxGrantAgeSeconds: integer(),
+  provider: json<Omit<SsoSettings, "name" | "required" | "maxGrantAgeSeconds">>().notNull(),
+  /** Under IDENTITY_KEYRING. */
+  secret: text().notNull(),
+});
+
+/** Who a provider's subject is here. It counts in that organisation alone. */
+export const ssoLinks = sqliteTable(
+  "sso_links",
+  { organisationId: organisationId(), subject: text().notNull(), userId: userId() },
+  (table) => [
+    primaryKey({ columns: [table.organisationId, table.subject] }),
+    uniqueIndex("sso_links_user").on(table.organisationId, table.userId),
+  ],
+);
+
+export const serviceSecrets = sqliteTable("service_secrets", {
+  endpointId: text()
+    .primaryKey()
+    .references(() => endpoints.id, { onDelete: "cascade" }),
+  hash: text().notNull(),
+});
+
+export const deviceCodes = sqliteTable("device_codes", {
+  hash: text().primaryKey(),
+  userCode: text().notNull().unique(),
+  /** The authorization code once the user has allowed it, and empty if they denied it. */
+  code: text(),
   expiresAt: integer().notNull(),
 });

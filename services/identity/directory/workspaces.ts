@@ -1,26 +1,84 @@
-import { eq } from "drizzle-orm";
-import type { WorkspaceRef } from "#contracts/identity";
+import { desc, eq, or, type SQL, sql } from "drizzle-orm";
+import { HOME_ENVIRONMENT, type WorkspaceRef } from "#contracts/identity";
+import { Refused } from "#contracts/reasons";
 import { randomId } from "#sealing/hash";
-import type { Directory } from "./database.ts";
-import { organisations, workspaces } from "./schema.ts";
+import type { Env } from "../env.ts";
+import { MAX_ENVIRONMENTS } from "../limits.ts";
+import { chooseDatabase } from "../placement/placement.ts";
+import { type Directory, openDirectory } from "./database.ts";
+import { endpoints, errands, organisations, workspaces } from "./schema.ts";
 
-export async function createOrganisation(directory: Directory, name: string): Promise<WorkspaceRef> {
+/** An id like those of `randomId`, for a statement that makes several endpoints. */
+export const NEW_ENDPOINT_ID: SQL = sql`'ep_' || lower(hex(randomblob(12)))`;
+
+/** With a `founder`, that user becomes its admin when their errands run. */
+export async function createOrganisation(env: Env, name: string, founder?: string): Promise<WorkspaceRef> {
+  const directory = openDirectory(env);
   const organisationId = randomId("org");
-  const workspace = { id: randomId("wsp"), environment: "production", database: "TENANT" };
+  const workspace = { id: randomId("wsp"), environment: HOME_ENVIRONMENT, database: await chooseDatabase(env) };
+  const founding = (userId: string) => [
+    directory.insert(endpoints).values({ id: randomId("ep"), userId, workspaceId: workspace.id }),
+    directory.insert(errands).values({ userId, organisationId, errand: { kind: "found", workspace: workspace.id } }),
+  ];
   await directory.batch([
     directory.insert(organisations).values({ id: organisationId, name }),
     directory.insert(workspaces).values({ ...workspace, organisationId }),
+    ...(founder ? founding(founder) : []),
   ]);
   return { ...workspace, organisation: name };
 }
 
-export async function findWorkspace(directory: Directory, id: string): Promise<WorkspaceRef | null> {
-  const { environment, database } = workspaces;
-  const found = await directory
-    .select({ id: workspaces.id, organisation: organisations.name, environment, database })
+/** Another environment beside `sibling`, with an endpoint for each person. If it exists, it is returned as it is. */
+export async function createEnvironment(
+  env: Env,
+  sibling: string,
+  environment: string,
+): Promise<WorkspaceRef | Refused> {
+  const directory = openDirectory(env);
+  const all = await listEnvironments(directory, sibling);
+  const existing = all.find((workspace) => workspace.environment === environment);
+  if (existing) return existing;
+  const [home] = all;
+  if (!home || all.length >= MAX_ENVIRONMENTS) {
+    return new Refused("limit_reached", `An organisation has at most ${MAX_ENVIRONMENTS} environments.`);
+  }
+  const workspace = { id: randomId("wsp"), environment, database: await chooseDatabase(env) };
+  await directory.batch([
+    directory.insert(workspaces).values({ ...workspace, organisationId: organisationOf(sibling) }),
+    directory.insert(endpoints).select(
+      sql`select ${NEW_ENDPOINT_ID}, user_id, ${workspace.id} from endpoints
+        where workspace_id = ${home.id} and user_id not glob 'svc_*'`,
+    ),
+  ]);
+  return { ...workspace, organisation: home.organisation };
+}
+
+/** The id of a workspace's organisation, for use inside a statement. */
+export function organisationOf(workspace: string): SQL<string> {
+  return sql`(select organisation_id from workspaces where id = ${workspace})`;
+}
+
+function selectWorkspaces(directory: Directory, where: SQL) {
+  const { id, environment, database } = workspaces;
+  return directory
+    .select({ id, organisation: organisations.name, environment, database })
     .from(workspaces)
     .innerJoin(organisations, eq(organisations.id, workspaces.organisationId))
-    .where(eq(workspaces.id, id))
-    .get();
-  return found ?? null;
+    .where(where)
+    .orderBy(desc(eq(environment, HOME_ENVIRONMENT)), environment);
+}
+
+export async function findWorkspace(directory: Directory, id: string): Promise<WorkspaceRef | null> {
+  return (await selectWorkspaces(directory, eq(workspaces.id, id)).get()) ?? null;
+}
+
+export async function listEnvironments(directory: Directory, workspace: string): Promise<WorkspaceRef[]> {
+  return selectWorkspaces(directory, eq(workspaces.organisationId, organisationOf(workspace)));
+}
+
+/** The organisation behind the first part of an MCP URL, which is an endpoint or a workspace. */
+export async function findAddressed(directory: Directory, address: string): Promise<string | undefined> {
+  const owner = directory.select({ id: endpoints.workspaceId }).from(endpoints).where(eq(endpoints.id, address));
+  const where = or(eq(workspaces.id, address), eq(workspaces.id, owner));
+  return (await directory.select().from(workspaces).where(where).get())?.organisationId;
 }

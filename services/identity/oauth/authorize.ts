@@ -1,8 +1,9 @@
 import { randomId } from "#sealing/hash";
 import { audienceOfUrl } from "../audience.ts";
+import { loadClientDocument } from "../clients/document.ts";
 import { oauthResource } from "../directory/auth-schema.ts";
 import { openDirectory } from "../directory/database.ts";
-import { endpointExists } from "../directory/members.ts";
+import { findAddressed } from "../directory/workspaces.ts";
 import type { Env } from "../env.ts";
 import { onward } from "../pages/navigation.ts";
 import { refusalPage } from "../pages/refusal.ts";
@@ -40,9 +41,11 @@ export async function authorize(request: Request, env: Env): Promise<Response> {
   }
   const directory = openDirectory(env);
   const audience = audienceOfUrl(resource, env.PUBLIC_URL);
-  if (!audience || (audience.endpoint !== null && !(await endpointExists(directory, audience.endpoint)))) {
+  if (!audience || (audience.endpoint !== null && !(await findAddressed(directory, audience.endpoint)))) {
     return refusalPage('The "resource" that the application asked for is not a URL of this gateway. Check its URL.');
   }
+  const fault = await loadClientDocument(env, query.get("client_id") ?? "", Date.now());
+  if (fault) return refusalPage(`The application's metadata document cannot be used. ${fault}`);
   const updatedAt = new Date();
   // better-auth issues tokens only for resources that it has a row for.
   await directory

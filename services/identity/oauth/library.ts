@@ -7,7 +7,6 @@ import type { Env } from "../env.ts";
 import {
   ACCESS_TOKEN_SECONDS,
   BROWSER_SESSION_SECONDS,
-  MAX_PASSWORD_CHARS,
   REFRESH_REUSE_SECONDS,
   REFRESH_TOKEN_SECONDS,
 } from "../limits.ts";
@@ -20,36 +19,34 @@ export interface LibraryRequest {
   pass?: "cookie" | "authorization";
   /** Sent as a form if it is URLSearchParams, and otherwise as JSON. Without one the request is a GET. */
   body?: URLSearchParams | object;
-  /** The membership that the user has just chosen on the consent page. */
-  endpoint?: string;
+  /** The grant that the user has just allowed on the consent page. */
+  grant?: string | undefined;
 }
 
 /**
  * The one way into better-auth. Requests are built here and never forwarded, so the rest of its endpoints (sign-up,
  * client management) and of its options (DPoP, URLs that it would fetch) are out of a caller's reach.
  */
-export function askLibrary(env: Env, path: string, { from, pass, body, endpoint }: LibraryRequest): Promise<Response> {
+export function askLibrary(env: Env, path: string, { from, pass, body, grant }: LibraryRequest): Promise<Response> {
   const headers = new Headers({ accept: "application/json", origin: env.PUBLIC_URL });
   const passed = pass && from.headers.get(pass);
   if (pass && passed) headers.set(pass, passed);
   const isForm = body instanceof URLSearchParams;
   if (body) headers.set("content-type", isForm ? "application/x-www-form-urlencoded" : "application/json");
   const post = body && { method: "POST", body: isForm ? body.toString() : JSON.stringify(body) };
-  return createHandler(env, endpoint)(new Request(env.PUBLIC_URL + path, { headers, ...post }));
+  return createHandler(env, grant)(new Request(env.PUBLIC_URL + path, { headers, ...post }));
 }
 
 /** Made for each request: an instance holds promises, which a Worker may not share between requests. */
-function createHandler(env: Env, endpoint: string | undefined): (request: Request) => Promise<Response> {
+function createHandler(env: Env, grant: string | undefined): (request: Request) => Promise<Response> {
   return betterAuth({
     baseURL: env.PUBLIC_URL,
     basePath: AUTH_PATH,
     secret: env.AUTH_SECRET,
     database: drizzleAdapter(openDirectory(env), { provider: "sqlite", schema }),
-    emailAndPassword: { enabled: true, disableSignUp: true, maxPasswordLength: MAX_PASSWORD_CHARS },
     session: { expiresIn: BROWSER_SESSION_SECONDS, disableSessionRefresh: true },
     advanced: {
       cookiePrefix: "postern",
-      defaultCookieAttributes: { path: AUTH_PATH },
       useSecureCookies: env.PUBLIC_URL.startsWith("https:"),
       ipAddress: { disableIpTracking: true },
     },
@@ -72,9 +69,9 @@ function createHandler(env: Env, endpoint: string | undefined): (request: Reques
         allowUnauthenticatedClientRegistration: true,
         clientRegistrationDefaultApplicationType: "infer",
         enforcePerClientResources: false,
-        // Consent is filed under the endpoint, which only the consent form supplies. So an earlier consent never
+        // Consent is filed under the grant, which only the consent form supplies. So an earlier consent never
         // skips the page: any local program could present a known client id with a loopback port of its own.
-        postLogin: { page: CONSENT_PATH, shouldRedirect: () => false, consentReferenceId: () => endpoint },
+        postLogin: { page: CONSENT_PATH, shouldRedirect: () => false, consentReferenceId: () => grant },
       }),
     ],
   }).handler;

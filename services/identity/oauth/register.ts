@@ -1,22 +1,20 @@
 import { z } from "zod";
 import type { Env } from "../env.ts";
 import { MAX_CLIENT_NAME_CHARS } from "../limits.ts";
+import { plainName } from "../plain-name.ts";
 import { oauthError } from "./error.ts";
 import { askLibrary } from "./library.ts";
 import { CLIENT_AUTH_METHODS } from "./metadata.ts";
 import { REGISTER_PATH } from "./paths.ts";
 
-/** Control characters and those that reorder text could disguise a name on a page or in a terminal. */
-const DISGUISING = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
-
 /** Other fields are ignored, as RFC 7591 allows. Among them are the URLs that better-auth would fetch. */
-const Registration = z.object({
+export const Registration = z.object({
   redirect_uris: z.array(z.string()).min(1),
   client_name: z
     .string()
     .max(MAX_CLIENT_NAME_CHARS)
     .nullish()
-    .transform((name) => name?.replace(DISGUISING, " ").trim() || undefined),
+    .transform((name) => plainName(name ?? "") || undefined),
   token_endpoint_auth_method: z
     .enum(CLIENT_AUTH_METHODS)
     .nullish()

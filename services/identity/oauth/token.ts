@@ -1,5 +1,11 @@
+import { explainRefusal } from "#contracts/reasons";
+import { pollDevice } from "../device/grant.ts";
 import type { Env } from "../env.ts";
+import { grantServiceToken } from "../service-accounts/grant.ts";
+import { judgeIssued } from "../tokens/check.ts";
+import { oauthError } from "./error.ts";
 import { askLibrary } from "./library.ts";
+import { DEVICE_GRANT } from "./metadata.ts";
 import { REVOKE_PATH, TOKEN_PATH } from "./paths.ts";
 import { readForm } from "./read-form.ts";
 
@@ -9,6 +15,21 @@ const REFRESH_RETRY_DELAYS_MS = [150, 400, 1000];
 export async function token(request: Request, env: Env): Promise<Response> {
   const body = await readForm(request);
   body.delete("scope");
+  const type = body.get("grant_type");
+  if (type === "client_credentials") return grantServiceToken(request, env, body);
+  const exchange = type === DEVICE_GRANT ? await pollDevice(env, body) : body;
+  return exchange instanceof Response ? exchange : withinTerms(env, await exchangeInLibrary(request, env, exchange));
+}
+
+/** A token that would be refused is not handed out, so that its client starts a new sign-in instead of looping. */
+async function withinTerms(env: Env, answer: Response): Promise<Response> {
+  if (!answer.ok) return answer;
+  const { access_token } = await answer.clone().json<{ access_token: string }>();
+  const refusal = await judgeIssued(env, access_token, Date.now());
+  return refusal ? oauthError("invalid_grant", explainRefusal(refusal)) : answer;
+}
+
+async function exchangeInLibrary(request: Request, env: Env, body: URLSearchParams): Promise<Response> {
   const ask = () => askLibrary(env, TOKEN_PATH, { from: request, pass: "authorization", body });
   let response = await ask();
   for (const delay of REFRESH_RETRY_DELAYS_MS) {

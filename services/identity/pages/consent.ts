@@ -1,52 +1,61 @@
 import { eq } from "drizzle-orm";
+import { randomId } from "#sealing/hash";
 import { isOpenTo } from "../audience.ts";
+import { channelOf } from "../clients/policy.ts";
 import { oauthClient } from "../directory/auth-schema.ts";
 import { openDirectory } from "../directory/database.ts";
-import { listMemberships, type Membership } from "../directory/members.ts";
+import { grants } from "../directory/schema.ts";
 import type { Env } from "../env.ts";
 import { askLibrary } from "../oauth/library.ts";
 import { AUTH_PATH, SIGN_IN_PATH } from "../oauth/paths.ts";
 import { readForm } from "../oauth/read-form.ts";
-import { consentPage, wrongAccountPage } from "./consent-page.ts";
+import { findVisitor } from "../sessions/browser.ts";
+import { listMemberships } from "../sessions/memberships.ts";
+import { cannotAllowPage, consentPage, wrongAccountPage } from "./consent-page.ts";
 import { onward, seeOther } from "./navigation.ts";
 import type { Pending } from "./pending.ts";
 
-interface Visitor {
-  email: string;
-  /** Those in which the user may use the URL that was asked for. */
-  memberships: Membership[];
-}
-
-export async function showConsent(request: Request, env: Env, pending: Pending): Promise<Response> {
-  const visitor = await findVisitor(request, env, pending);
+export async function consent(request: Request, env: Env, pending: Pending): Promise<Response> {
+  const form = request.method === "POST" ? await readForm(request) : null;
+  const visitor = await findVisitor(env, request.headers.get("cookie"));
   if (!visitor) return seeOther(`${SIGN_IN_PATH}?${pending.query}`);
-  if (visitor.memberships.length === 0) return wrongAccountPage(pending, visitor.email);
-  const client = await openDirectory(env)
-    .select({ name: oauthClient.name })
-    .from(oauthClient)
-    .where(eq(oauthClient.clientId, pending.clientId))
-    .get();
-  return consentPage(pending, { ...visitor, clientName: client?.name ?? null });
-}
+  const answer = async (grant?: string) => {
+    const body = { accept: grant !== undefined, oauth_query: pending.query };
+    return onward(await askLibrary(env, `${AUTH_PATH}/oauth2/consent`, { from: request, pass: "cookie", body, grant }));
+  };
+  if (form && form.get("decision") !== "allow") return answer();
 
-export async function decideConsent(request: Request, env: Env, pending: Pending): Promise<Response> {
-  const form = await readForm(request);
-  const visitor = await findVisitor(request, env, pending);
-  if (!visitor) return seeOther(`${SIGN_IN_PATH}?${pending.query}`);
-  const accept = form.get("decision") === "allow";
-  const endpoint = visitor.memberships.find((membership) => membership.endpoint === form.get("endpoint"))?.endpoint;
-  if (accept && !endpoint) return wrongAccountPage(pending, visitor.email);
-  const body = { accept, oauth_query: pending.query };
-  return onward(
-    await askLibrary(env, `${AUTH_PATH}/oauth2/consent`, { from: request, pass: "cookie", body, endpoint }),
+  const directory = openDirectory(env);
+  const { email } = visitor.user;
+  const { audience, clientId: client, redirectUri } = pending;
+  const asked = { kind: "oauth", path: audience.path, client, redirectUri } as const;
+  const theirs = (await listMemberships(env, visitor)).filter(({ endpoint, workspace }) =>
+    isOpenTo(audience, { endpoint, workspace: workspace.id }),
   );
-}
+  const memberships = theirs.filter(({ clients }) => channelOf(clients, asked) !== null);
+  if (theirs.length > 0 && memberships.length === 0) {
+    const by = URL.canParse(client) ? `metadata URL, ${client}` : `redirect, ${redirectUri}`;
+    return cannotAllowPage(
+      pending,
+      email,
+      `Your organisation does not allow this application. An admin can allow it by its ${by}`,
+    );
+  }
+  const usable = memberships.filter(({ signInUrl }) => signInUrl === null);
+  const chosen = form ? usable.find(({ endpoint }) => endpoint === form.get("endpoint")) : usable[0];
+  if (!chosen) return wrongAccountPage(pending, email, memberships);
+  const registered = await directory.select().from(oauthClient).where(eq(oauthClient.clientId, client)).get();
+  if (!form) return consentPage(pending, { email, memberships, clientName: registered?.name ?? null });
 
-async function findVisitor(request: Request, env: Env, pending: Pending): Promise<Visitor | null> {
-  const answer = await askLibrary(env, `${AUTH_PATH}/get-session`, { from: request, pass: "cookie" });
-  if (!answer.ok) throw new Error(`better-auth answered ${answer.status}`);
-  const session = await answer.json<{ user: { id: string; email: string } } | null>();
-  if (!session) return null;
-  const all = await listMemberships(openDirectory(env), session.user.id);
-  return { email: session.user.email, memberships: all.filter(({ endpoint }) => isOpenTo(pending.audience, endpoint)) };
+  const id = randomId("oauth");
+  await directory.insert(grants).values({
+    ...asked,
+    id,
+    endpointId: chosen.endpoint,
+    name: registered?.name ?? "Unnamed client",
+    signedInAt: visitor.signedInAt,
+    sso: visitor.ssoOrganisation !== null,
+    createdAt: Date.now(),
+  });
+  return answer(id);
 }

@@ -13,11 +13,8 @@ export interface Pending {
 
 export type Step = (request: Request, env: Env, pending: Pending) => Promise<Response>;
 
-/** Runs a step of the sign-in only for a request that we signed and, if it is a form, that our own page posted. */
+/** Runs a step of the sign-in only for a request that we signed. */
 export async function runStep(step: Step, request: Request, env: Env): Promise<Response> {
-  if (request.method === "POST" && request.headers.get("origin") !== env.PUBLIC_URL) {
-    return refusalPage("The form was not sent from this gateway's own page.", 403);
-  }
   const parameters = new URL(request.url).searchParams;
   const query = parameters.toString();
   const clientId = parameters.get("client_id");

@@ -17,3 +17,13 @@ export function errorPage(request: Request): Promise<Response> {
   const cause = CAUSES.get(new URL(request.url).searchParams.get("error") ?? "");
   return refusalPage(cause ?? 'The application sent a malformed request. Check its "client_id" and "redirect_uri".');
 }
+
+export async function tooManyPage(waitSeconds: number): Promise<Response> {
+  const response = await refusalPage(tooMany(waitSeconds), 429);
+  response.headers.set("retry-after", String(waitSeconds));
+  return response;
+}
+
+export function tooMany(waitSeconds: number): string {
+  return `Too many attempts. Try again in ${Math.ceil(waitSeconds / 60)} min.`;
+}

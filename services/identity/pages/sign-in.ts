@@ -1,52 +1,62 @@
 import { html } from "hono/html";
-import { page } from "#pages/page";
-import { hmacHex } from "#sealing/hash";
-import { admitAttempt, forgetAttempts } from "../directory/attempts.ts";
+import { z } from "zod";
+import { checkPassword } from "../accounts/users.ts";
+import { audienceOfUrl } from "../audience.ts";
+import { addressOf, countAttempt, forgetAttempts } from "../directory/attempts.ts";
 import { openDirectory } from "../directory/database.ts";
-import type { Env } from "../env.ts";
-import { SIGN_IN_WINDOW_SECONDS } from "../limits.ts";
-import { askLibrary } from "../oauth/library.ts";
-import { AUTH_PATH, SIGN_IN_PATH, SIGN_OUT_PATH } from "../oauth/paths.ts";
-import { readForm } from "../oauth/read-form.ts";
-import { onward, seeOther } from "./navigation.ts";
-import type { Pending } from "./pending.ts";
+import { findAddressed } from "../directory/workspaces.ts";
+import { type Env, isSignUpOpen } from "../env.ts";
+import { canMail } from "../mail/send.ts";
+import { CONSENT_PATH, FORGOT_PATH, SIGN_IN_PATH, SIGN_UP_PATH, SSO_PATH } from "../oauth/paths.ts";
+import { endSession, startSession } from "../sessions/browser.ts";
+import { findSso } from "../sso/settings.ts";
+import { ask, emailField, type Form, formPage } from "./form.ts";
+import { returning, returnTo, seeOther } from "./navigation.ts";
+import { tooMany } from "./refusal.ts";
 
-export function showSignIn(_request: Request, _env: Env, pending: Pending): Promise<Response> {
-  return signInPage(pending, { email: "", status: 200 });
-}
+const Credentials = z.object({ email: z.string().trim().toLowerCase().default(""), password: z.string().default("") });
 
-export async function signIn(request: Request, env: Env, pending: Pending): Promise<Response> {
-  const form = await readForm(request);
-  const email = (form.get("email") ?? "").trim().toLowerCase();
-  const directory = openDirectory(env);
+export async function signIn(request: Request, env: Env): Promise<Response> {
+  // better-auth sends its signed authorization request here, and the consent page checks it.
+  const { search, searchParams } = new URL(request.url);
+  const next = searchParams.has("sig") ? env.PUBLIC_URL + CONSENT_PATH + search : returnTo(request, env);
+  const form = await signInForm(env, new URL(next));
+  const given = await ask(request, Credentials, form);
+  if (given instanceof Response) return given;
+
   // Counted by address as well, so that a stranger's guesses cannot lock the owner out.
-  const key = hmacHex(env.AUTH_SECRET, JSON.stringify(["sign-in", email, request.headers.get("cf-connecting-ip")]));
-  if (!(await admitAttempt(directory, key, Date.now()))) {
-    const alert = `Too many failed attempts. Try again in ${SIGN_IN_WINDOW_SECONDS / 60} minutes.`;
-    return signInPage(pending, { email, alert, status: 429 });
-  }
-  const body = { email, password: form.get("password") ?? "", oauth_query: pending.query };
-  const answer = await askLibrary(env, `${AUTH_PATH}/sign-in/email`, { from: request, body });
-  if (answer.status === 400 || answer.status === 401) {
-    return signInPage(pending, { email, alert: "The email or password is wrong.", status: 400 });
-  }
-  if (answer.ok) await forgetAttempts(directory, key);
-  return onward(answer);
+  const guesses = ["passwordsPerAccountAndAddress", given.email, addressOf(request)] as const;
+  const wait = await countAttempt(env, ...guesses);
+  if (wait) return formPage(request, form, { typed: given, alert: tooMany(wait), status: 429 });
+  const user = await checkPassword(openDirectory(env), given.email, given.password);
+  if (!user) return formPage(request, form, { typed: given, alert: "The email or password is wrong.", status: 400 });
+  await forgetAttempts(env, ...guesses);
+  return seeOther(next, { cookie: await startSession(env, user, null), errandsOf: user });
 }
 
-export async function signOut(request: Request, env: Env, pending: Pending): Promise<Response> {
-  const answer = await askLibrary(env, SIGN_OUT_PATH, { from: request, pass: "cookie", body: {} });
-  return seeOther(`${SIGN_IN_PATH}?${pending.query}`, answer);
+export async function signOut(request: Request, env: Env): Promise<Response> {
+  const cookie = await endSession(env, request.headers.get("cookie"));
+  return seeOther(returning(SIGN_IN_PATH, returnTo(request, env)), { cookie });
 }
 
-function signInPage(pending: Pending, state: { email: string; alert?: string; status: number }): Promise<Response> {
-  const body = html`
-<p class="quiet">An application is asking for access. You will see the details next.</p>
-${state.alert && html`<p class="alert" role="alert">${state.alert}</p>`}
-<form method="post" action="${SIGN_IN_PATH}?${pending.query}">
-  <label>Email <input name="email" type="email" value="${state.email}" autocomplete="username" required autofocus></label>
-  <label>Password <input name="password" type="password" autocomplete="current-password" required></label>
-  <button>Sign in</button>
-</form>`;
-  return page("Sign in", body, { status: state.status });
+async function signInForm(env: Env, next: URL): Promise<Form> {
+  const directory = openDirectory(env);
+  const forClient = next.pathname === CONSENT_PATH;
+  const address = forClient && audienceOfUrl(next.searchParams.get("resource") ?? "", env.PUBLIC_URL)?.endpoint;
+  const organisation = address && (await findAddressed(directory, address));
+  const sso = organisation && (await findSso(directory, { organisation }));
+  const link = (path: string, text: string) => html`<a href="${returning(path, next.href)}">${text}</a>`;
+  return {
+    title: "Sign in",
+    before: html`${forClient && html`<p class="quiet">An application is asking for access. You will see the details next.</p>`}
+${sso && html`<p><a class="button" href="${returning(`${SSO_PATH}/${sso.name}`, next.href)}">Continue with single sign-on</a></p>`}`,
+    fields: [
+      emailField("Email"),
+      { name: "password", label: "Password", type: "password", autocomplete: "current-password" },
+    ],
+    button: "Sign in",
+    after: html`<p class="links">${!sso && link(SSO_PATH, "Use single sign-on")}
+${canMail(env) && link(FORGOT_PATH, "Forgot your password?")}
+${canMail(env) && isSignUpOpen(env) && !forClient && html`<a href="${SIGN_UP_PATH}">Create an organisation</a>`}</p>`,
+  };
 }

@@ -1,39 +1,66 @@
 import type { Caller, WorkspaceRef } from "#contracts/identity";
+import type { Refusal } from "#contracts/reasons";
 import { audienceOfPath, isOpenTo } from "../audience.ts";
+import { type Client, channelOf } from "../clients/policy.ts";
 import type { Env } from "../env.ts";
-import { GRANT_PREFIX, hashToken, PERSONAL_TOKEN_PREFIX } from "./format.ts";
+import { type Standing, signInNeeded } from "../sso/terms.ts";
+import { hashToken, PERSONAL_TOKEN_PREFIX } from "./format.ts";
 
-// Plain SQL, because this runs on every request. Both queries take the hash, the audience and the time.
+// Plain SQL, because this runs on every request. Both queries take the hash and the time.
 
-const MEMBER = "w.id, o.name AS organisation, w.environment, w.database, e.user_id AS user, e.id AS endpoint";
-const WORKSPACE = "JOIN workspaces w ON w.id = e.workspace_id JOIN organisations o ON o.id = w.organisation_id";
+const COLUMNS = `w.id, o.name AS organisation, w.environment, w.database, w.clients, e.user_id AS user, e.id AS endpoint,
+  g.id AS session, g.kind, g.path, g.client, g.name AS clientName, g.redirect_uri AS redirectUri,
+  g.signed_in_at AS signedInAt, g.sso, s.name AS ssoName, s.required, s.max_grant_age_seconds AS maxGrantAgeSeconds`;
+const OWNER = `JOIN endpoints e ON e.id = g.endpoint_id JOIN workspaces w ON w.id = e.workspace_id
+  JOIN organisations o ON o.id = w.organisation_id LEFT JOIN single_sign_on s ON s.organisation_id = o.id`;
 
 export const PERSONAL_TOKEN_QUERY: string = `
-  SELECT ${MEMBER}, t.id AS session,
-    iif(t.path = '/api/v1', 'postern-cli', 'personal-token') AS client,
-    iif(t.path = '/api/v1', 'Postern command line', 'Personal token') AS clientName
-  FROM personal_tokens t JOIN endpoints e ON e.id = t.endpoint_id ${WORKSPACE}
-  WHERE t.hash = ? AND t.path = ? AND t.expires_at > ?`;
+  SELECT ${COLUMNS}, NULL AS resources FROM grants g ${OWNER} WHERE g.hash = ? AND g.expires_at > ?`;
 
 export const OAUTH_TOKEN_QUERY: string = `
-  SELECT ${MEMBER}, '${GRANT_PREFIX}' || t.authorization_code_id AS session,
-    c.client_id AS client, coalesce(c.name, 'Unnamed client') AS clientName
-  FROM oauth_access_token t
-  JOIN oauth_client c ON c.client_id = t.client_id AND c.disabled IS NOT 1
-  JOIN endpoints e ON e.id = t.reference_id AND e.user_id = t.user_id ${WORKSPACE}
-  WHERE t.token = ? AND t.resources = json_array(?) AND t.expires_at > ? AND t.revoked IS NULL`;
+  SELECT ${COLUMNS}, t.resources FROM oauth_access_token t JOIN grants g ON g.id = t.reference_id ${OWNER}
+  WHERE t.token = ? AND t.expires_at > ? AND t.revoked IS NULL AND e.user_id = t.user_id`;
 
-type Row = WorkspaceRef & Omit<Caller, "workspace" | "channel">;
+type Row = WorkspaceRef &
+  Omit<Caller, "workspace" | "channel"> &
+  Client &
+  Standing & { clients: string | null; resources: string | null };
 
-export async function checkToken(env: Env, token: string, path: string, now: number): Promise<Caller | null> {
-  const audience = audienceOfPath(path);
-  if (!audience) return null;
-  const [query, issuedFor] = token.startsWith(PERSONAL_TOKEN_PREFIX)
-    ? [PERSONAL_TOKEN_QUERY, path]
-    : [OAUTH_TOKEN_QUERY, env.PUBLIC_URL + path];
-  const row = await env.DIRECTORY.prepare(query).bind(hashToken(token), issuedFor, now).first<Row>();
-  if (!row || !isOpenTo(audience, row.endpoint)) return null;
-  const { id, organisation, environment, database, ...caller } = row;
-  const channel = audience.endpoint === null ? "cli" : "mcp";
-  return { ...caller, workspace: { id, organisation, environment, database }, channel };
+const UNKNOWN: Refusal = { reason: "unauthenticated" };
+
+function read(env: Env, token: string, now: number): Promise<Row | null> {
+  const query = token.startsWith(PERSONAL_TOKEN_PREFIX) ? PERSONAL_TOKEN_QUERY : OAUTH_TOKEN_QUERY;
+  return env.DIRECTORY.prepare(query).bind(hashToken(token), now).first<Row>();
+}
+
+function judge(env: Env, row: Row, now: number): Caller | Refusal {
+  const { id, organisation, environment, database, user, endpoint, client, clientName, session } = row;
+  const audience = audienceOfPath(row.path);
+  if (!audience || !isOpenTo(audience, { endpoint, workspace: id })) return UNKNOWN;
+  if (row.kind === "oauth" && row.resources !== JSON.stringify([env.PUBLIC_URL + row.path])) return UNKNOWN;
+  const channel = channelOf(JSON.parse(row.clients ?? "null"), row);
+  if (channel === null) return { reason: "client_not_allowed" };
+  const signInUrl = signInNeeded(env, row, now);
+  if (signInUrl) return { reason: "single_sign_on_needed", detail: `Sign in at ${signInUrl}, then connect again` };
+  return {
+    workspace: { id, organisation, environment, database },
+    user,
+    endpoint,
+    client,
+    clientName,
+    session,
+    channel,
+  };
+}
+
+export async function judgeToken(env: Env, token: string, path: string, now: number): Promise<Caller | Refusal> {
+  const row = await read(env, token, now);
+  return row?.path === path ? judge(env, row, now) : UNKNOWN;
+}
+
+/** Why a token that has just been made would be refused at its own URL, if it would. */
+export async function judgeIssued(env: Env, token: string, now: number): Promise<Refusal | null> {
+  const row = await read(env, token, now);
+  const verdict = row ? judge(env, row, now) : UNKNOWN;
+  return "reason" in verdict ? verdict : null;
 }

@@ -1,38 +1,61 @@
+import { and, eq } from "drizzle-orm";
+import { isServiceAccount } from "#contracts/api/people";
+import type { IdentityService } from "#contracts/identity";
 import { randomId, randomKey } from "#sealing/hash";
 import { audienceOfPath, isOpenTo } from "../audience.ts";
+import { session } from "../directory/auth-schema.ts";
 import type { Directory } from "../directory/database.ts";
-import { findEndpoint, type Member } from "../directory/members.ts";
-import { personalTokens } from "../directory/schema.ts";
+import { findEndpoint } from "../directory/members.ts";
+import { grants } from "../directory/schema.ts";
 import { MAX_PERSONAL_TOKEN_SECONDS } from "../limits.ts";
-import { hashToken, PERSONAL_TOKEN_PREFIX } from "./format.ts";
+import { COMMAND_LINE, hashToken, PERSONAL_TOKEN_PREFIX } from "./format.ts";
 
-export interface TokenRequest extends Member {
-  path: string;
-  lifetimeSeconds: number;
-}
-
-export interface IssuedToken {
-  id: string;
-  token: string;
-  expiresAt: number;
-}
+export type TokenRequest = Parameters<IdentityService["issueToken"]>[0];
 
 export async function issueToken(
   directory: Directory,
   request: TokenRequest,
   now: number,
-): Promise<IssuedToken | null> {
-  const { path, lifetimeSeconds } = request;
+): ReturnType<IdentityService["issueToken"]> {
+  const { workspace, user, path, lifetimeSeconds, parent } = request;
   if (!Number.isInteger(lifetimeSeconds) || lifetimeSeconds < 1 || lifetimeSeconds > MAX_PERSONAL_TOKEN_SECONDS) {
     throw new RangeError(`A token lasts a whole number of seconds, from 1 to ${MAX_PERSONAL_TOKEN_SECONDS}.`);
   }
   const audience = audienceOfPath(path);
-  const endpointId = await findEndpoint(directory, request);
-  if (!audience || !endpointId || !isOpenTo(audience, endpointId)) return null;
+  const endpoint = await findEndpoint(directory, request);
+  if (!audience || !endpoint || !isOpenTo(audience, { endpoint, workspace })) return null;
+  const signIn = parent === undefined ? { signedInAt: null, sso: false } : await signInBehind(directory, parent, user);
+  if (!signIn) return null;
 
-  const id = randomId("tok");
-  const token = PERSONAL_TOKEN_PREFIX + randomKey();
-  const expiresAt = now + lifetimeSeconds * 1000;
-  await directory.insert(personalTokens).values({ id, hash: hashToken(token), endpointId, path, expiresAt });
+  const personal = audience.endpoint === null ? COMMAND_LINE : { client: "personal-token", name: "Personal token" };
+  const kind = isServiceAccount(user) ? "service" : "personal";
+  const [id, token, expiresAt] = [randomId("tok"), PERSONAL_TOKEN_PREFIX + randomKey(), now + lifetimeSeconds * 1000];
+  await directory.insert(grants).values({
+    ...signIn,
+    id,
+    kind,
+    endpointId: endpoint,
+    path,
+    client: kind === "service" ? user : personal.client,
+    name: request.name ?? personal.name,
+    createdAt: now,
+    hash: hashToken(token),
+    expiresAt,
+  });
   return { id, token, expiresAt };
+}
+
+/** A new token is as old as the sign-in that it comes from, or making one would get round the cap on age. */
+async function signInBehind(directory: Directory, parent: string, user: string) {
+  const browser = await directory
+    .select()
+    .from(session)
+    .where(and(eq(session.id, parent), eq(session.userId, user)))
+    .get();
+  if (browser) return { signedInAt: browser.createdAt.getTime(), sso: browser.ssoOrganisation !== null };
+  return directory
+    .select({ signedInAt: grants.signedInAt, sso: grants.sso })
+    .from(grants)
+    .where(eq(grants.id, parent))
+    .get();
 }

@@ -36,6 +36,7 @@ export function createWorkspace(
         active: true,
         listOnly: null,
         version: added,
+        sharedVersion: null,
       });
     }
     return null;

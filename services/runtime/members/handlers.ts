@@ -5,9 +5,11 @@ import { Refused } from "#contracts/reasons";
 import type { MemberRow } from "#store/rows";
 import { change, type Handlers, type MemberContext } from "../context.ts";
 import type { State } from "../ledger/state.ts";
+import type { Transaction } from "../ledger/transaction.ts";
 import { isSame } from "../same.ts";
+import { checkTeams } from "./teams.ts";
 
-function memberView({ user, email, name, role, teams, active }: MemberRow): MemberView {
+export function memberView({ user, email, name, role, teams, active }: MemberRow): MemberView {
   return { id: user, email, name, role, teams, active, service: isServiceAccount(user) };
 }
 
@@ -25,6 +27,13 @@ function me({ env, caller }: MemberContext, member: MemberRow): Output<"me.get">
 
 export function findMember(state: State, email: string): MemberRow | Refused {
   return state.memberByEmail(email) ?? new Refused("not_found", `No member has the address ${email}.`);
+}
+
+export function endAccess(tx: Transaction, user: string): void {
+  for (const name of tx.state.connections.keys()) {
+    for (const row of tx.state.credentials(name, user)) if (row.user !== "") tx.remove("credentials", row);
+  }
+  tx.raiseEpoch();
 }
 
 function keepsAnAdmin(state: State, next: MemberRow): Refused | null {
@@ -75,8 +84,11 @@ export const memberHandlers: Handlers<Names> = {
         role: input.role ?? member.role,
         teams: [...new Set(input.teams ?? member.teams)].sort(),
       };
-      const stray = next.teams.find((team) => !tx.state.workspace.teams.includes(team));
-      if (stray !== undefined) return new Refused("not_found", `There is no team named ${stray}. Create it first.`);
+      const stray = checkTeams(tx.state, next.teams);
+      if (stray) return stray;
+      if (isServiceAccount(member.user) && next.role !== "member") {
+        return new Refused("not_possible", "A service account can only have the role member.");
+      }
       if (isSame(member, next)) return memberView(member);
       const refusal = keepsAnAdmin(tx.state, next);
       if (refusal) return refusal;
@@ -97,10 +109,7 @@ export const memberHandlers: Handlers<Names> = {
       const refusal = keepsAnAdmin(tx.state, next);
       if (refusal) return refusal;
       const version = record("members.revoke", { detail: { member: member.email } });
-      for (const name of tx.state.connections.keys()) {
-        for (const row of tx.state.credentials(name, member.user)) if (row.user !== "") tx.remove("credentials", row);
-      }
-      tx.raiseEpoch();
+      endAccess(tx, member.user);
       return memberView(tx.put("members", { ...next, version }));
     }),
 };

@@ -6,6 +6,11 @@ import { change, type Handlers } from "../context.ts";
 import type { State } from "../ledger/state.ts";
 import { saveWorkspacePolicy } from "../policy/history.ts";
 
+export function checkTeams(state: State, teams: string[]): Refused | null {
+  const stray = teams.find((team) => !state.workspace.teams.includes(team));
+  return stray === undefined ? null : new Refused("not_found", `There is no team named ${stray}. Create it first.`);
+}
+
 function teamView(state: State, name: string): Output<"teams.put"> {
   const members = [...state.members.values()].filter(({ teams }) => teams.includes(name)).map(({ email }) => email);
   const modes = new Map(Object.entries(state.workspace.policy.team_modes));

@@ -1,0 +1,43 @@
+import type { Caller, WorkspaceRef } from "#contracts/identity";
+import { REASONS, Refused } from "#contracts/reasons";
+import type { Env } from "../env.ts";
+import { askRuntime } from "../runtime.ts";
+
+const MEMBERS_PER_COMMIT = 100;
+
+export interface Environments {
+  home: WorkspaceRef;
+  others: WorkspaceRef[];
+}
+
+export async function environmentsOf(env: Env, workspace: string): Promise<Environments> {
+  const [home, ...others] = await env.IDENTITY.listEnvironments(workspace);
+  if (!home) throw new Error("The workspace has no organisation.");
+  return { home, others };
+}
+
+/** Throws if the runtime failed, so that the work is not taken for done. Any other refusal is final. */
+export function settled<Output>(answer: Output | Refused): Output | undefined {
+  if (!(answer instanceof Refused)) return answer;
+  if (REASONS[answer.reason][0] >= 500) throw new Error(`The runtime answered ${answer.reason}.`);
+  return undefined;
+}
+
+/** Copies the role and standing of one member, or of all, from the home environment to the others. */
+export async function sharePeople(
+  env: Env,
+  caller: Caller,
+  { home, others }: Environments,
+  user?: string,
+): Promise<void> {
+  if (others.length === 0) return;
+  const roster = settled(await askRuntime(env, { ...caller, workspace: home }, "members.roster", { user })) ?? [];
+  await Promise.all(
+    others.map(async (workspace) => {
+      for (let at = 0; at < roster.length; at += MEMBERS_PER_COMMIT) {
+        const members = roster.slice(at, at + MEMBERS_PER_COMMIT);
+        settled(await askRuntime(env, { ...caller, workspace }, "members.share", { members }));
+      }
+    }),
+  );
+}

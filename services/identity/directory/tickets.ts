@@ -1,0 +1,33 @@
+import { and, eq, gt } from "drizzle-orm";
+import { randomKey } from "#sealing/hash";
+import { hashToken } from "../tokens/format.ts";
+import type { Directory } from "./database.ts";
+import { tickets } from "./schema.ts";
+
+/** One kind of single-use secret, and what it stands for. Only its hash is stored. */
+export class Tickets<Data> {
+  readonly #kind: string;
+
+  constructor(kind: string) {
+    this.#kind = kind;
+  }
+
+  async issue(directory: Directory, data: Data, seconds: number): Promise<string> {
+    const secret = randomKey();
+    const expiresAt = Date.now() + seconds * 1000;
+    await directory.insert(tickets).values({ hash: hashToken(secret), kind: this.#kind, data, expiresAt });
+    return secret;
+  }
+
+  async read(directory: Directory, secret: string): Promise<Data | undefined> {
+    return (await directory.select().from(tickets).where(this.#live(secret)).get())?.data as Data | undefined;
+  }
+
+  async spend(directory: Directory, secret: string): Promise<Data | undefined> {
+    return (await directory.delete(tickets).where(this.#live(secret)).returning().get())?.data as Data | undefined;
+  }
+
+  #live(secret: string) {
+    return and(eq(tickets.hash, hashToken(secret)), eq(tickets.kind, this.#kind), gt(tickets.expiresAt, Date.now()));
+  }
+}

@@ -1,0 +1,82 @@
+import { and, desc, eq } from "drizzle-orm";
+import type { ClientPolicy, Session } from "#contracts/api/tenants";
+import { type Caller, HOME_ENVIRONMENT, type WorkspaceRef } from "#contracts/identity";
+import type { Refusal } from "#contracts/reasons";
+import { openDirectory } from "../directory/database.ts";
+import { endpoints, organisations, singleSignOn, workspaces } from "../directory/schema.ts";
+import { type Env, isSignUpOpen } from "../env.ts";
+import { signInNeeded } from "../sso/terms.ts";
+import { findVisitor, type Visitor } from "./browser.ts";
+
+export interface Membership {
+  endpoint: string;
+  workspace: WorkspaceRef;
+  organisationId: string;
+  clients: ClientPolicy | null;
+  /** Where to sign in again, if this sign-in does not meet the organisation's terms. */
+  signInUrl: string | null;
+}
+
+/** The workspaces that a browser's sign-in reaches. One through a provider does not even learn of the others. */
+export async function listMemberships(env: Env, { user, signedInAt, ssoOrganisation }: Visitor): Promise<Membership[]> {
+  const { id, environment, database, organisationId, clients } = workspaces;
+  const { name: ssoName, required, maxGrantAgeSeconds } = singleSignOn;
+  const rows = await openDirectory(env)
+    .select({
+      endpoint: endpoints.id,
+      id,
+      environment,
+      database,
+      organisationId,
+      clients,
+      organisation: organisations.name,
+      ssoName,
+      required,
+      maxGrantAgeSeconds,
+    })
+    .from(endpoints)
+    .innerJoin(workspaces, eq(id, endpoints.workspaceId))
+    .innerJoin(organisations, eq(organisations.id, organisationId))
+    .leftJoin(singleSignOn, eq(singleSignOn.organisationId, organisationId))
+    .where(
+      and(eq(endpoints.userId, user.id), ssoOrganisation === null ? undefined : eq(organisationId, ssoOrganisation)),
+    )
+    .orderBy(organisations.name, organisationId, desc(eq(environment, HOME_ENVIRONMENT)), environment);
+  return rows.map((row) => ({
+    endpoint: row.endpoint,
+    workspace: { id: row.id, organisation: row.organisation, environment: row.environment, database: row.database },
+    organisationId: row.organisationId,
+    clients: row.clients,
+    signInUrl: signInNeeded(env, { ...row, signedInAt, sso: ssoOrganisation !== null }, Date.now()),
+  }));
+}
+
+export async function findSession(env: Env, cookie: string): Promise<Session | null> {
+  const visitor = await findVisitor(env, cookie);
+  if (!visitor) return null;
+  const reached = (await listMemberships(env, visitor)).map(({ workspace, organisationId, signInUrl }) => ({
+    id: workspace.id,
+    organisation: organisationId,
+    organisationName: workspace.organisation,
+    environment: workspace.environment,
+    signInUrl,
+  }));
+  return { user: visitor.user, workspaces: reached, signUpOpen: isSignUpOpen(env) && visitor.ssoOrganisation === null };
+}
+
+export async function checkCookie(env: Env, cookie: string, workspace: string): Promise<Caller | Refusal> {
+  const visitor = await findVisitor(env, cookie);
+  if (!visitor) return { reason: "unauthenticated" };
+  const membership = (await listMemberships(env, visitor)).find((found) => found.workspace.id === workspace);
+  if (!membership) return { reason: "not_a_member" };
+  if (membership.signInUrl) return { reason: "single_sign_on_needed", detail: `Sign in at ${membership.signInUrl}` };
+  return {
+    workspace: membership.workspace,
+    user: visitor.user.id,
+    endpoint: membership.endpoint,
+    client: "postern-dashboard",
+    clientName: "Postern dashboard",
+    session: visitor.session,
+    channel: "console",
+  };
+}

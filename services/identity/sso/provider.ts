@@ -1,0 +1,133 @@
+import * as oauth from "oauth4webapi";
+import { EgressFailure, EgressRefusal } from "#outbound/fetch";
+import { Keyring } from "#sealing/keyring";
+import type { Env } from "../env.ts";
+import { MAX_PROVIDER_ANSWER_BYTES } from "../limits.ts";
+import { SSO_CALLBACK_PATH } from "../oauth/paths.ts";
+import { send } from "../outbound.ts";
+import { type Sso, secretContext } from "./settings.ts";
+
+/** What ties a provider's answer to the request that we made. */
+export interface Challenge {
+  state: string;
+  nonce: string;
+  verifier: string;
+}
+
+class ProviderFault extends Error {}
+
+function throughEgress(env: Env) {
+  return {
+    [oauth.allowInsecureRequests]: env.ALLOW_LOOPBACK === "true",
+    [oauth.customFetch]: (
+      url: string,
+      { method, headers, body }: { method: string; headers: Record<string, string>; body: unknown },
+    ) =>
+      send(env, {
+        url,
+        method,
+        headers,
+        body: body ? String(body) : null,
+        maxResponseBytes: MAX_PROVIDER_ANSWER_BYTES,
+      }),
+  };
+}
+
+export async function discover(
+  env: Env,
+  issuer: string,
+): Promise<oauth.AuthorizationServer & { authorization_endpoint: string }> {
+  const url = new URL(issuer);
+  const server = await oauth.processDiscoveryResponse(url, await oauth.discoveryRequest(url, throughEgress(env)));
+  const { authorization_endpoint = "", token_endpoint, jwks_uri } = server;
+  if (URL.parse(authorization_endpoint)?.protocol !== url.protocol || !token_endpoint || !jwks_uri) {
+    throw new ProviderFault("It lacks an HTTPS authorization_endpoint, a token_endpoint or a jwks_uri.");
+  }
+  return { ...server, authorization_endpoint };
+}
+
+export async function authorizationUrl(
+  env: Env,
+  { provider }: Sso,
+  { state, nonce, verifier }: Challenge,
+): Promise<string> {
+  const url = new URL((await discover(env, provider.issuer)).authorization_endpoint);
+  const parameters = {
+    response_type: "code",
+    client_id: provider.clientId,
+    redirect_uri: env.PUBLIC_URL + SSO_CALLBACK_PATH,
+    scope: [...new Set(["openid", ...provider.scopes])].join(" "),
+    code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
+    code_challenge_method: "S256",
+    state,
+    nonce,
+  };
+  for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
+  return url.href;
+}
+
+/** The user's claims, from an ID token whose issuer, audience, nonce, time and signature have been checked. */
+export async function redeem(
+  env: Env,
+  sso: Sso,
+  callback: URL,
+  { state, nonce, verifier }: Challenge,
+): Promise<oauth.IDToken> {
+  const { issuer, clientId, groupsClaim, groupTeams } = sso.provider;
+  const [server, client, options] = [await discover(env, issuer), { client_id: clientId }, throughEgress(env)];
+  const secret = new Keyring(env.IDENTITY_KEYRING).decrypt(sso.secret, secretContext(sso));
+  const takesBasic = server.token_endpoint_auth_methods_supported?.includes("client_secret_basic") ?? true;
+  const response = await oauth.authorizationCodeGrantRequest(
+    server,
+    client,
+    takesBasic ? basic(clientId, secret) : oauth.ClientSecretPost(secret),
+    oauth.validateAuthResponse(server, client, callback, state),
+    env.PUBLIC_URL + SSO_CALLBACK_PATH,
+    verifier,
+    options,
+  );
+  const tokens = await oauth.processAuthorizationCodeResponse(server, client, response, {
+    expectedNonce: nonce,
+    requireIdToken: true,
+  });
+  await oauth.validateApplicationLevelSignature(server, response, options);
+  const claims = oauth.getValidatedIdTokenClaims(tokens);
+  if (!claims) throw new ProviderFault("It sent no ID token.");
+  // Entra ID sends a pointer in place of a long list. Taken for no groups, it could lift a team's restrictions.
+  if (groupTeams.length > 0 && Object.hasOwn(Object(claims._claim_names), groupsClaim)) {
+    throw new ProviderFault(
+      "It left out your groups because there are too many. An admin must have it send only those assigned to Postern.",
+    );
+  }
+  const isWhole = claims.email !== undefined && (groupTeams.length === 0 || claims[groupsClaim] !== undefined);
+  if (isWhole || !server.userinfo_endpoint) return claims;
+  const answer = await oauth.userInfoRequest(server, client, tokens.access_token, options);
+  const more = await oauth.processUserInfoResponse(server, client, claims.sub, answer);
+  // An address and the word that it is verified must come from one place.
+  const { email, email_verified } = claims.email === undefined ? more : claims;
+  return { ...more, ...claims, email, email_verified };
+}
+
+/** The library also escapes `-`, `.` and `_`, which providers that skip the decoding then take for another client. */
+function basic(clientId: string, secret: string): oauth.ClientAuth {
+  return (_server, _client, _body, headers) => {
+    headers.set("authorization", `Basic ${btoa(`${encodeURIComponent(clientId)}:${encodeURIComponent(secret)}`)}`);
+  };
+}
+
+/** The cause in our words or the library's. Of the provider's own, only an error code is shown. */
+export function explainFault(error: unknown): string {
+  if (error instanceof oauth.AuthorizationResponseError || error instanceof oauth.ResponseBodyError) {
+    return `It answered ${/^[a-z_]{1,40}$/.test(error.error) ? `"${error.error}"` : "with an error"}.`;
+  }
+  if (error instanceof oauth.WWWAuthenticateChallengeError) return "It did not accept Postern's client id and secret.";
+  const known = [
+    ProviderFault,
+    EgressRefusal,
+    EgressFailure,
+    oauth.OperationProcessingError,
+    oauth.UnsupportedOperationError,
+  ];
+  if (known.some((kind) => error instanceof kind)) return (error as Error).message;
+  throw error;
+}

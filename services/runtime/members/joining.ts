@@ -1,0 +1,61 @@
+import { isServiceAccount } from "#contracts/api/people";
+import { actor, type Context, type Handlers } from "../context.ts";
+import { isSame } from "../same.ts";
+import { endAccess } from "./handlers.ts";
+
+const NEW = { teams: [], listOnly: null, sharedVersion: null };
+
+/** The gateway sends these for identity and for the home environment. No route of the admin API leads to them. */
+export const joiningHandlers: Handlers<`members.${"admit" | "assign" | "roster" | "share"}`, Context> = {
+  "members.admit": (context, { via, ...person }) =>
+    context.ledger.commit((tx) => {
+      if (tx.state.members.get(person.user)?.active) return null;
+      const detail = { member: person.email, role: person.role, via };
+      const version = tx.audit({ type: "admin", action: "members.add", ...actor(context), detail });
+      tx.put("members", { ...NEW, ...person, active: true, version });
+      return null;
+    }),
+
+  "members.assign": (context, { user, teams: wanted, managed }) =>
+    context.ledger.commit((tx) => {
+      const member = tx.state.members.get(user);
+      if (!member?.active) return null;
+      const teams = tx.state.workspace.teams.filter(
+        (team) => wanted.includes(team) || (member.teams.includes(team) && !managed.includes(team)),
+      );
+      if (isSame(teams, member.teams)) return null;
+      const detail = { member: member.email, role: member.role, teams };
+      const version = tx.audit({ type: "admin", action: "members.update", ...actor(context), detail });
+      tx.put("members", { ...member, teams, version });
+      return null;
+    }),
+
+  async "members.roster"({ ledger }, { user: only }) {
+    return [...(await ledger.read()).members.values()]
+      .filter(({ user }) => (only ?? user) === user && !isServiceAccount(user))
+      .map(({ user, email, name, role, active, version }) => ({ user, email, name, role, active, version }));
+  },
+
+  "members.share": (context, { members }) =>
+    context.ledger.commit((tx) => {
+      // An environment that is still being made copies everyone once it exists.
+      if (!tx.state.exists) return null;
+      for (const { version: sharedVersion, ...person } of members) {
+        const old = tx.state.members.get(person.user);
+        // Two changes may arrive in either order.
+        if (sharedVersion <= (old?.sharedVersion ?? 0)) continue;
+        const kept = old?.active && person.active ? old : NEW;
+        const action = person.active ? (old?.active ? "members.update" : "members.add") : "members.revoke";
+        const version = tx.audit({
+          type: "admin",
+          action,
+          ...actor(context),
+          detail: { member: person.email, role: person.role },
+        });
+        if (old?.active && !person.active) endAccess(tx, person.user);
+        else if (old?.role === "admin" && person.role !== "admin") tx.raiseEpoch();
+        tx.put("members", { ...kept, ...person, version, sharedVersion });
+      }
+      return null;
+    }),
+};

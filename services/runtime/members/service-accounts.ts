@@ -1,0 +1,45 @@
+import { Refused } from "#contracts/reasons";
+import { sha256Hex } from "#sealing/hash";
+import { change, type Handlers, type MemberContext } from "../context.ts";
+import { memberView } from "./handlers.ts";
+import { checkTeams } from "./teams.ts";
+
+/** Its address is what rules and commands name it by. No mail reaches `.invalid`, so no person can claim it. */
+function accountOf({ workspace }: MemberContext, name: string) {
+  const user = `svc_${sha256Hex(`${workspace.id}/${name}`).slice(0, 24)}`;
+  return { user, name, email: `${name}@${workspace.id.replace("_", "-")}.invalid` };
+}
+
+export const serviceAccountHandlers: Handlers<`serviceAccounts.${"create" | "rotate"}`> = {
+  "serviceAccounts.create": (context, input) =>
+    change(context, (tx, record) => {
+      const account = accountOf(context, input.name);
+      const teams = [...new Set(input.teams)].sort();
+      if (tx.state.members.get(account.user)?.active) {
+        return new Refused("not_possible", `There is already a service account named ${input.name}.`);
+      }
+      const stray = checkTeams(tx.state, teams);
+      if (stray) return stray;
+      const version = record("serviceAccounts.create", { detail: { member: account.email, teams } });
+      return memberView(
+        tx.put("members", {
+          ...account,
+          role: "member",
+          teams,
+          active: true,
+          listOnly: null,
+          version,
+          sharedVersion: null,
+        }),
+      );
+    }),
+
+  "serviceAccounts.rotate": (context, { name }) =>
+    change(context, (tx, record) => {
+      const member = tx.state.members.get(accountOf(context, name).user);
+      if (!member?.active) return new Refused("not_found", `There is no service account named ${name}.`);
+      record("serviceAccounts.rotate", { detail: { member: member.email } });
+      tx.raiseEpoch();
+      return memberView(member);
+    }),
+};
