@@ -14,6 +14,7 @@ export interface CustodyService {
   finishSignIn(envelope: string, body: string): Answer<EncryptedAccount>;
   /** Revokes and erases some of the tokens whose credential has gone. */
   revokeLeftovers(envelope: string, body: string): Promise<Revoked[]>;
+  rotateKeys(envelope: string, body: string): Promise<Rotated>;
 }
 
 export interface ConnectionRequest {
@@ -68,4 +69,16 @@ export interface Revoked {
   /** Empty for the workspace's own. */
   user: string;
   revocation: Revocation;
+}
+
+export interface RotateRequest {
+  workspace: WorkspaceRef;
+  reencrypt: boolean;
+}
+
+export interface Rotated {
+  /** The ids of the broker's keys, newest first. */
+  keys: string[];
+  /** For the runtime to commit wherever the row still holds `from`. */
+  credentials: { connection: string; user: string; from: string; to: string }[];
 }

@@ -49,6 +49,15 @@ export class Keyring {
     return ["v1", id, iv.toString("base64url"), body.toString("base64url")].join(".");
   }
 
+  /** The same record under the newest key. One that is there already, or does not decrypt, comes back as it is. */
+  reencrypt(ciphertext: string, context: readonly string[]): string {
+    try {
+      return this.isStale(ciphertext) ? this.encrypt(this.decrypt(ciphertext, context), context) : ciphertext;
+    } catch {
+      return ciphertext;
+    }
+  }
+
   decrypt(ciphertext: string, context: readonly string[]): string {
     const [version, id = "", iv = "", encoded = ""] = ciphertext.split(".");
     const key = this.#keys.get(id);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CredentialKind } from "../credential.ts";
+import type { KeyReport } from "../keys.ts";
 import { MAX_SECRET_CHARS } from "../limits.ts";
 import { DiscoveryReport } from "./connections.ts";
 import { Done, Nothing, type Operation, Time } from "./operation.ts";
@@ -117,4 +118,6 @@ export const credentialOperations = {
 export interface CredentialMessages {
   "secrets.set": [{ ref: string; field: string; sealed: string }, Stored];
   "accounts.finish": [{ sealed: string }, Stored];
+  /** Only the operator's route sends this. */
+  "keys.rotate": [{ reencrypt: boolean }, KeyReport];
 }

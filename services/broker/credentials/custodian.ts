@@ -9,6 +9,7 @@ import { offersSignIn } from "./oauth/probe.ts";
 import { orRefused } from "./oauth/reach.ts";
 import { revokeLeftovers } from "./oauth/revoke.ts";
 import { beginSignIn, finishSignIn } from "./oauth/sign-in.ts";
+import { rotateKeys } from "./rotate.ts";
 
 /** A class does not survive RPC, so a refusal crosses as its fields. */
 async function answer<Value>(work: Promise<Value | Refused>): Promise<Value | { refusal: Refusal }> {
@@ -44,5 +45,9 @@ export class Custodian extends WorkerEntrypoint<Env> implements CustodyService {
 
   revokeLeftovers(...signed: [string, string]): ReturnType<CustodyService["revokeLeftovers"]> {
     return this.#serve("revokeLeftovers", signed, revokeLeftovers);
+  }
+
+  rotateKeys(...signed: [string, string]): ReturnType<CustodyService["rotateKeys"]> {
+    return this.#serve("rotateKeys", signed, rotateKeys);
   }
 }

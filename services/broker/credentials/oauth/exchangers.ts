@@ -38,25 +38,27 @@ const standard: Exchanger =
       reference.signing_alg && (await importClientKey(fields.get("private_key") ?? "", reference.signing_alg));
     if (!client || key === null) throw new ProviderError("credential_unusable", "Its client or key is not usable.");
 
-    const asked = reference.scopes ?? unionOf(scopes, row.wanted);
-    const parameters = { ...(asked.length > 0 && { scope: asked.join(" ") }), ...(resource && { resource }) };
     const authentication = key ? oauth.PrivateKeyJwt(key) : authenticationOf(client);
-    const as = server as oauth.AuthorizationServer;
-    const response = await oauth.clientCredentialsGrantRequest(
-      as,
-      { client_id: client.id },
-      authentication,
-      parameters,
-      viaEgress(context),
-    );
-    const issued = await readIssued(response).catch((error: ProviderError) => {
-      const isPassing = !error.code || ["server_error", "temporarily_unavailable"].includes(error.code);
-      throw isPassing ? error : new ProviderError("credential_unusable", error.message);
-    });
-    return {
-      grant: { server, resource, client: key ? undefined : client },
-      issued: { ...issued, scopes: issued.scopes ?? asked },
+    const ask = async (asked: string[]): Promise<Issued> => {
+      const parameters = { ...(asked.length > 0 && { scope: asked.join(" ") }), ...(resource && { resource }) };
+      const [as, options] = [server as oauth.AuthorizationServer, viaEgress(context)];
+      const issued = await readIssued(
+        await oauth.clientCredentialsGrantRequest(as, { client_id: client.id }, authentication, parameters, options),
+      );
+      return { ...issued, scopes: issued.scopes ?? asked };
     };
+    const usual = reference.scopes ?? scopes;
+    const wider = reference.scopes ?? unionOf(usual, row.wanted);
+    const issued = await ask(wider)
+      // One tool that wants a scope which this client may not have must not stop the others.
+      .catch((error: ProviderError) =>
+        error.code === "invalid_scope" && wider.length > usual.length ? ask(usual) : Promise.reject(error),
+      )
+      .catch((error: ProviderError) => {
+        const isPassing = !error.code || ["server_error", "temporarily_unavailable"].includes(error.code);
+        throw isPassing ? error : new ProviderError("credential_unusable", error.message);
+      });
+    return { grant: { server, resource, client: key ? undefined : client }, issued };
   };
 
 /** For a provider that takes the client's id and secret as JSON, under names of its own. */

@@ -134,10 +134,9 @@ function checkAnswer({ server, client, issuerKnown }: Begun, query: URLSearchPar
         "The answer is malformed, or does not name the issuer that the sign-in began with.",
       );
     }
-    throw new ProviderError(
-      "not_possible",
-      `The provider did not sign you in: ${knownError(error.error) ?? "it gave an error of its own"}.`,
-    );
+    const cause = knownError(error.error) ?? "it gave an error of its own";
+    const advice = cause === "invalid_scope" ? " Disconnect your account to begin again with the usual scopes." : "";
+    throw new ProviderError("not_possible", `The provider did not sign you in: ${cause}.${advice}`);
   }
   throw new ProviderError("invalid_request", "The provider's answer must hold one code.");
 }

@@ -1,0 +1,65 @@
+import type { Rotated } from "#contracts/custody";
+import { RECORDS_PER_ROTATION_BATCH } from "#contracts/keys";
+import { countByKey, reencryptRows } from "#store/ciphertexts";
+import * as tables from "#store/schema";
+import { askBroker } from "../broker.ts";
+import { actor, type Context, type Handlers } from "../context.ts";
+import type { Transaction } from "../ledger/transaction.ts";
+
+const {
+  approvals,
+  captures,
+  credentials,
+  integrations,
+  providerSignIns,
+  providerTokens,
+  upstreamSessions,
+  workspaces,
+} = tables;
+
+/** Every column that a keyring encrypts. */
+const BROKERS = [
+  credentials.ciphertext,
+  providerTokens.ciphertext,
+  providerSignIns.ciphertext,
+  upstreamSessions.ciphertext,
+];
+const RUNTIMES = [workspaces.digestKey, integrations.ciphertext, approvals.shown, captures.ciphertext];
+
+/** The rows that are kept in memory. No version changes, so no approval, grant or call in flight is disturbed. */
+function reencryptState(context: Context, tx: Transaction, rotated: Rotated["credentials"]): void {
+  const { keyring } = context;
+  const { id, workspace } = tx.state;
+  for (const { connection, user, from, to } of rotated) {
+    const row = tx.state.credentials(connection, user).find(({ ciphertext }) => ciphertext === from);
+    if (row) tx.put("credentials", { ...row, ciphertext: to });
+  }
+  const digestKey = keyring.reencrypt(workspace.digestKey, ["digest key", id]);
+  if (digestKey !== workspace.digestKey) tx.put("workspaces", { ...workspace, digestKey });
+  for (const row of [...tx.state.integrations.values()]) {
+    const ciphertext = keyring.reencrypt(row.ciphertext, ["integration", id, row.kind]);
+    if (ciphertext !== row.ciphertext) tx.put("integrations", { ...row, ciphertext });
+  }
+  const waiting = [...tx.state.approvals.values()].filter(({ shown }) => shown && keyring.isStale(shown));
+  for (const row of waiting.slice(0, RECORDS_PER_ROTATION_BATCH)) {
+    const shown = row.shown && keyring.reencrypt(row.shown, ["shown", id, row.id]);
+    if (shown !== row.shown) tx.put("approvals", { ...row, shown });
+  }
+  const records = tx.changes.length;
+  if (records > 0) tx.audit({ type: "system", action: "keys.rotate", ...actor(context), detail: { records } });
+}
+
+export const keyHandlers: Handlers<"keys.rotate", Context> = {
+  async "keys.rotate"(context, { reencrypt }) {
+    const { scope, keyring, ledger, caller } = context;
+    const rotated = await askBroker(context, "rotateKeys", { ...caller, role: "operator" }, { reencrypt });
+    if (reencrypt) {
+      await ledger.commit((tx) => tx.state.exists && reencryptState(context, tx, rotated.credentials));
+      await reencryptRows(scope, keyring, captures, (row) => ["capture", row.workspace, row.execution, `${row.seq}`]);
+    }
+    return {
+      CREDENTIAL_KEYRING: { keys: rotated.keys, records: await countByKey(scope, BROKERS) },
+      RUNTIME_KEYRING: { keys: keyring.ids, records: await countByKey(scope, RUNTIMES) },
+    };
+  },
+};
