@@ -103,6 +103,8 @@ export interface IdentityService extends PlacementService {
   removeMember(request: { workspace: string; user: string }): Promise<void>;
   /** Withdraws the invitations that someone sent while they were an admin. */
   withdrawInvitations(request: { workspace: string; user: string }): Promise<void>;
+  /** The keyring's ids, newest first, and the records under each, after re-encrypting one batch if asked to. */
+  rotateKeys(request: { reencrypt: boolean }): Promise<{ keys: string[]; records: Record<string, number> }>;
   findWorkspace(id: string): Promise<WorkspaceRef | null>;
   /** Every environment of this workspace's organisation, the home environment first. */
   listEnvironments(workspace: string): Promise<WorkspaceRef[]>;

@@ -14,6 +14,7 @@ import { OPERATIONS } from "./operations.ts";
 import { listPlacements, recordPlacement } from "./placement/placement.ts";
 import { keyServiceAccount } from "./service-accounts/key.ts";
 import { checkCookie, findSession } from "./sessions/memberships.ts";
+import { rotateKeys } from "./sso/rotate.ts";
 import { judgeToken } from "./tokens/check.ts";
 import { issueToken, type TokenRequest } from "./tokens/issue.ts";
 import { revokeToken } from "./tokens/manage.ts";
@@ -96,6 +97,10 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
 
   withdrawInvitations(request: Member): Promise<void> {
     return withdrawInvitations(openDirectory(this.env), request);
+  }
+
+  rotateKeys({ reencrypt }: { reencrypt: boolean }): Answer<"rotateKeys"> {
+    return rotateKeys(this.env, reencrypt);
   }
 
   findWorkspace(id: string): Answer<"findWorkspace"> {

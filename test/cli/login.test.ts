@@ -2,23 +2,22 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createApi } from "#client/api";
-import { playBrowser } from "../support/oauth.ts";
+import { Browser } from "../support/oauth.ts";
 import { home, json, postern, start, startDev, text } from "./command.ts";
 
 const file = join(home, "postern/login.json");
 const saved = () => JSON.parse(readFileSync(file, "utf8"));
 
-test("login signs in through the browser, renews its token, and logout ends it at the gateway", async () => {
+test("login signs in by the device flow, renews its token, and logout ends it at the gateway", async () => {
   const { url, members } = await startDev("data");
   const login = start(["login", `${url}/`]);
   const [page = ""] = /^http\S+/m.exec(await login.until("stderr", /^http\S+\n/m)) ?? [];
-  expect(new URL(page).searchParams.get("code_challenge_method")).toBe("S256");
-  const callback = await playBrowser(page, members[2]);
-
-  const stranger = new URL(callback);
-  stranger.searchParams.set("state", "another");
-  expect((await fetch(stranger)).status).toBe(400);
-  expect((await fetch(callback)).status).toBe(200);
+  const [code] = /[A-Z]{4}-[A-Z]{4}/.exec(await login.until("stderr", /code/));
+  const browser = new Browser();
+  const signIn = await browser.submit(await browser.open(page), "Continue", { code });
+  const consent = await browser.submit(signIn, "Sign in", members[2]);
+  expect(consent.text).toContain(`shows the code ${code}`);
+  await browser.submit(consent, "Allow");
   expect(await login.finished).toMatchObject({ status: 0, stdout: expect.stringContaining("as member@example.test") });
   expect(statSync(file).mode & 0o777).toBe(0o600);
   expect((await json("whoami --data data")).email).toBe("admin@example.test");

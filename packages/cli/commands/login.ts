@@ -15,10 +15,15 @@ export function addLoginCommands(program: Command, context: Context): void {
     .argument("<url>", "the gateway's address", gatewayOrigin)
     .action(async (url: string) => {
       const { signIn } = await import("../login/oauth.ts");
-      const login = await signIn(url, (page) => note("Open this page in a browser on this machine:", page.href));
+      const login = await signIn(url, (page, code) =>
+        note(`Open this page in any browser, and check that it shows the code ${code}:`, page),
+      );
       const me = await createApi({ url, token: login.accessToken })("me.get");
       await saveLogin(login);
-      show({ url, ...me }, `Signed in to ${me.workspace.organisation} at ${url} as ${me.email}.`);
+      show(
+        { url, ...me },
+        `Signed in to ${me.workspace.organisation} (${me.workspace.environment}) at ${url} as ${me.email}.`,
+      );
     });
 
   program

@@ -5,8 +5,12 @@ import { Mode } from "#contracts/policy";
 import type { Context } from "../context.ts";
 import { table } from "../output.ts";
 import { commaList } from "../parsers.ts";
+import { addClientCommands } from "../people/clients.ts";
+import { addEnvironmentCommands, addInvitationCommands, addServiceAccountCommands } from "../people/organisation.ts";
+import { addSsoCommands } from "../people/sso.ts";
 
-export function addPeopleCommands(program: Command, { api, show }: Context): void {
+export function addPeopleCommands(program: Command, context: Context): void {
+  const { api, show } = context;
   const members = program.command("members").description("List, change and revoke members");
   members
     .command("list")
@@ -28,7 +32,7 @@ export function addPeopleCommands(program: Command, { api, show }: Context): voi
     });
   members
     .command("revoke <email>")
-    .description("End a membership, with its tokens, approvals and grants")
+    .description("End a membership in every environment, with its tokens, approvals and grants")
     .action(async (email: string) => show(await api("members.revoke", { email }), `${email} is no longer a member.`));
 
   const teams = program.command("teams").description("List, create and remove teams");
@@ -51,6 +55,15 @@ export function addPeopleCommands(program: Command, { api, show }: Context): voi
     .command("remove <name>")
     .description("Remove a team that has no members")
     .action(async (name: string) => show(await api("teams.delete", { name }), `Removed ${name}.`));
+
+  for (const add of [
+    addInvitationCommands,
+    addServiceAccountCommands,
+    addEnvironmentCommands,
+    addSsoCommands,
+    addClientCommands,
+  ])
+    add(program, context);
 }
 
 function memberLines(members: MemberView[]): string[] {

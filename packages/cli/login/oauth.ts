@@ -1,93 +1,76 @@
-import {
-  discoverOAuthServerInfo,
-  exchangeAuthorization,
-  type OAuthTokens,
-  refreshAuthorization,
-  registerClient,
-  startAuthorization,
-} from "@modelcontextprotocol/client";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as oauth from "oauth4webapi";
 import { reach } from "#client/api";
 import { API_PATH } from "#contracts/api/operations";
-import { randomKey } from "#sealing/hash";
 import { Failure } from "../failure.ts";
-import { listenForRedirect } from "./redirect.ts";
 import type { Login } from "./saved.ts";
 
-const fetchFn = (target: string | URL, init: RequestInit = {}): Promise<Response> => reach(new URL(target), init);
+const CLIENT = { client_id: "postern-cli" };
+/** RFC 8628, sections 3.2 and 3.5: the default interval, and what `slow_down` adds to it. */
+const POLL_SECONDS = 5;
 
 async function discover(url: string) {
+  const options = {
+    // `postern login` takes http for this machine only.
+    [oauth.allowInsecureRequests]: url.startsWith("http:"),
+    [oauth.customFetch]: (target: string, init: object) => reach(new URL(target), init),
+  };
   const resource = new URL(API_PATH, url);
-  const found = await discoverOAuthServerInfo(resource, { fetchFn });
-  const { authorizationServerUrl: issuer, authorizationServerMetadata: metadata, resourceMetadata } = found;
-  // RFC 9728 §3.3: metadata that names another resource must not be used.
-  if (!metadata || resourceMetadata?.resource !== resource.href) {
+  const answer = await oauth.resourceDiscoveryRequest(resource, options);
+  const found = await oauth.processResourceDiscoveryResponse(resource, answer).catch(() => null);
+  const issuer = URL.parse(found?.authorization_servers?.[0] ?? "");
+  if (!issuer)
     throw new Failure(`${url} does not offer sign-in for ${resource.href}. Is it the gateway's public address?`);
-  }
-  return { issuer, scope: resourceMetadata.scopes_supported?.join(" "), common: { metadata, resource, fetchFn } };
+  const metadata = await oauth.discoveryRequest(issuer, { ...options, algorithm: "oauth2" });
+  return { server: await oauth.processDiscoveryResponse(issuer, metadata), options };
 }
 
-/** The authorization code flow with PKCE, as a client registered for this one sign-in. */
-export async function signIn(url: string, visit: (page: URL) => void): Promise<Login> {
-  const state = randomKey();
-  const redirect = await listenForRedirect(state);
-  try {
-    const { issuer, scope, common } = await discover(url);
-    const clientMetadata = {
-      client_name: "Postern command line",
-      redirect_uris: [redirect.uri],
-      grant_types: ["authorization_code", "refresh_token"],
-      response_types: ["code"],
-      token_endpoint_auth_method: "none",
-    };
-    const clientInformation = await registerClient(issuer, { ...common, clientMetadata, scope });
-    const client = { ...common, clientInformation };
-    const started = await startAuthorization(issuer, { ...client, redirectUrl: redirect.uri, scope, state });
-    visit(started.authorizationUrl);
+function causeOf(error: unknown): string {
+  return error instanceof oauth.ResponseBodyError ? (error.error_description ?? error.error) : (error as Error).message;
+}
 
-    const answer = await redirect.answer();
-    const authorizationCode = answer.get("code");
-    if (!authorizationCode) throw new Error(answer.get("error_description") ?? answer.get("error") ?? "no code came");
-    const tokens = await exchangeAuthorization(issuer, {
-      ...client,
-      authorizationCode,
-      iss: answer.get("iss") ?? undefined,
-      codeVerifier: started.codeVerifier,
-      redirectUri: redirect.uri,
-    });
-    return withTokens({ url, clientId: clientInformation.client_id }, tokens);
+/** The device flow, so that the browser may be on any machine. The gateway ends the wait. */
+export async function signIn(url: string, visit: (page: string, code: string) => void): Promise<Login> {
+  try {
+    const { server, options } = await discover(url);
+    const started = await oauth.deviceAuthorizationRequest(server, CLIENT, oauth.None(), {}, options);
+    const device = await oauth.processDeviceAuthorizationResponse(server, CLIENT, started);
+    visit(device.verification_uri_complete ?? device.verification_uri, device.user_code);
+    for (let seconds = device.interval ?? POLL_SECONDS; ; ) {
+      await sleep(seconds * 1000);
+      const answer = await oauth.deviceCodeGrantRequest(server, CLIENT, oauth.None(), device.device_code, options);
+      try {
+        return withTokens(url, await oauth.processDeviceCodeResponse(server, CLIENT, answer));
+      } catch (error) {
+        const code = error instanceof oauth.ResponseBodyError && error.error;
+        if (code === "slow_down") seconds += POLL_SECONDS;
+        else if (code !== "authorization_pending") throw error;
+      }
+    }
   } catch (error) {
-    throw new Failure(`Could not sign in: ${(error as Error).message}`);
-  } finally {
-    redirect.close();
+    throw new Failure(`Could not sign in: ${causeOf(error)}`);
   }
 }
 
-export async function refresh(login: Login): Promise<Login> {
-  const { url, clientId, refreshToken } = login;
+export async function refresh({ url, refreshToken }: Login): Promise<Login> {
   try {
-    if (!refreshToken) throw new Error("it has expired");
-    const { issuer, common } = await discover(url);
-    const clientInformation = { client_id: clientId };
-    return withTokens(login, await refreshAuthorization(issuer, { ...common, clientInformation, refreshToken }));
+    const { server, options } = await discover(url);
+    const answer = await oauth.refreshTokenGrantRequest(server, CLIENT, oauth.None(), refreshToken, options);
+    return withTokens(url, await oauth.processRefreshTokenResponse(server, CLIENT, answer));
   } catch (error) {
-    throw new Failure(`Could not renew the sign-in (${(error as Error).message}). Run: postern login ${url}`);
+    throw new Failure(`Could not renew the sign-in (${causeOf(error)}). Run: postern login ${url}`);
   }
 }
 
 /** Ends the grant at the gateway (RFC 7009). */
-export async function revoke({ url, clientId, accessToken, refreshToken }: Login): Promise<void> {
-  const { metadata } = (await discover(url)).common;
-  if (!("revocation_endpoint" in metadata)) throw new Failure("The gateway has no revocation endpoint");
-  const body = new URLSearchParams({
-    client_id: clientId,
-    token: refreshToken ?? accessToken,
-    token_type_hint: refreshToken ? "refresh_token" : "access_token",
-  });
-  const response = await fetchFn(String(metadata.revocation_endpoint), { method: "POST", body });
-  if (!response.ok) throw new Failure(`The gateway answered with HTTP ${response.status}`);
+export async function revoke({ url, refreshToken }: Login): Promise<void> {
+  const { server, options } = await discover(url);
+  await oauth.processRevocationResponse(
+    await oauth.revocationRequest(server, CLIENT, oauth.None(), refreshToken, options),
+  );
 }
 
-function withTokens({ url, clientId }: Pick<Login, "url" | "clientId">, tokens: OAuthTokens): Login {
-  const expiresAt = Date.now() + (tokens.expires_in ?? 0) * 1000;
-  return { url, clientId, accessToken: tokens.access_token, refreshToken: tokens.refresh_token, expiresAt };
+function withTokens(url: string, { access_token, refresh_token, expires_in = 0 }: oauth.TokenEndpointResponse): Login {
+  if (!refresh_token) throw new Error("the gateway sent no refresh token");
+  return { url, accessToken: access_token, refreshToken: refresh_token, expiresAt: Date.now() + expires_in * 1000 };
 }

@@ -6,9 +6,8 @@ import { readStored, writeStored } from "../stored.ts";
 
 const Login = z.object({
   url: z.string(),
-  clientId: z.string(),
   accessToken: z.string(),
-  refreshToken: z.string().optional(),
+  refreshToken: z.string(),
   expiresAt: z.number(),
 });
 export type Login = z.infer<typeof Login>;

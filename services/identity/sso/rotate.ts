@@ -1,0 +1,26 @@
+import { and, eq } from "drizzle-orm";
+import type { IdentityService } from "#contracts/identity";
+import { Keyring, keyIdOf } from "#sealing/keyring";
+import { openDirectory } from "../directory/database.ts";
+import { singleSignOn } from "../directory/schema.ts";
+import type { Env } from "../env.ts";
+import { secretContext } from "./settings.ts";
+
+const SECRETS_PER_STEP = 100;
+
+export async function rotateKeys(env: Env, reencrypt: boolean): ReturnType<IdentityService["rotateKeys"]> {
+  const [directory, keyring] = [openDirectory(env), new Keyring(env.IDENTITY_KEYRING)];
+  const rows = reencrypt ? await directory.select().from(singleSignOn) : [];
+  const stale = rows.filter(({ secret }) => keyring.isStale(secret) && keyring.ids.includes(keyIdOf(secret)));
+  for (const row of stale.slice(0, SECRETS_PER_STEP)) {
+    const secret = keyring.encrypt(keyring.decrypt(row.secret, secretContext(row)), secretContext(row));
+    // An admin may have replaced it meanwhile.
+    const unchanged = and(eq(singleSignOn.organisationId, row.organisationId), eq(singleSignOn.secret, row.secret));
+    await directory.update(singleSignOn).set({ secret }).where(unchanged);
+  }
+  const records: Record<string, number> = {};
+  for (const { secret } of await directory.select({ secret: singleSignOn.secret }).from(singleSignOn)) {
+    records[keyIdOf(secret)] = (records[keyIdOf(secret)] ?? 0) + 1;
+  }
+  return { keys: keyring.ids, records };
+}

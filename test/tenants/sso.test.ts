@@ -1,0 +1,216 @@
+import { auth } from "@modelcontextprotocol/client";
+import { expect, onTestFinished, test } from "vitest";
+import { randomId, randomKey } from "#sealing/hash";
+import { connectClient, outcomeOf } from "../support/agent.ts";
+import { Browser, MemoryProvider, signedIn, signIn } from "../support/oauth.ts";
+import { startProvider } from "../support/provider.ts";
+import { dumpOf, refusalOf, useMesh } from "../support/world.ts";
+import { apiOf, mailTo, newAddress, ping, postForm, viaCookie } from "./support.ts";
+
+const mesh = useMesh();
+
+/** An organisation with the real oidc-provider as its identity provider. */
+async function company(settings = {}) {
+  const org = await mesh().organisation();
+  const { redirectUri } = await org.admin.api("sso.get");
+  const clientSecret = `${randomKey()}+/ %:`;
+  const provider = await startProvider({
+    accounts: { admin: { email: org.admin.email }, member: { email: org.member.email } },
+    clients: [{ client_id: "postern-1", client_secret: clientSecret, redirect_uris: [redirectUri] }],
+  });
+  onTestFinished(() => provider.close());
+  const base = { name: randomId("c").replace("_", "-"), issuer: provider.issuer, clientId: "postern-1", ...settings };
+  const set = (changes) => org.admin.api("sso.put", { ...base, ...changes });
+  const { signInUrl } = await set({ clientSecret });
+  const begin = async (browser, account) => provider.signIn((await browser.open(signInUrl)).url, account);
+  async function enter(account) {
+    const browser = new Browser();
+    return { browser, page: await browser.open(await begin(browser, account)) };
+  }
+
+  /** An unmodified SDK client at the workspace's address, whose user signs in at the provider. */
+  async function agent(account) {
+    const [serverUrl, client, browser] = [`${mesh().url}/mcp/${org.workspace}`, new MemoryProvider(), new Browser()];
+    await auth(client, { serverUrl });
+    const away = await browser.follow(await browser.open(client.authorizationUrl), "Continue with single sign-on");
+    const { searchParams } = (
+      await browser.submit(await browser.open(await provider.signIn(away.url, account)), "Allow")
+    ).url;
+    await auth(client, { serverUrl, authorizationCode: searchParams.get("code"), iss: searchParams.get("iss") });
+    return { serverUrl, client, browser, ping: () => ping(serverUrl, client.tokens().access_token) };
+  }
+  return { ...org, base, provider, clientSecret, signInUrl, set, begin, enter, agent };
+}
+
+const whoIs = async (browser) => (await viaCookie(mesh(), browser, "/session")).body.user?.email;
+
+test("two users join through the provider, with their groups as teams, and call as themselves at one address", async () => {
+  const acme = await company();
+  const { admin, provider } = acme;
+  for (const name of ["finance", "manual"]) await admin.api("teams.put", { name });
+  await acme.set({ joinDomains: ["Acme.test"], groupTeams: [{ group: "CN=Finance", team: "finance" }] });
+  const [ada, bob] = [newAddress("acme.test"), newAddress("acme.test")];
+  Object.assign(provider.accounts, {
+    ada: { email: ada.toUpperCase(), name: "Ada", groups: ["CN=Finance", "manual"] },
+    bob: { email: bob },
+    eve: { email: newAddress("not-acme.test") },
+  });
+  for (const account of ["ada", "bob"]) {
+    const { serverUrl, client } = await acme.agent(account);
+    const mcp = await connectClient("v2", serverUrl, { authProvider: client });
+    expect(outcomeOf(await mcp.callTool({ name: "sandbox__list_tickets", arguments: {} })).status).toBe("completed");
+  }
+  expect((await admin.api("audit.list", { type: "decision" })).map(({ email }) => email)).toEqual([bob, ada]);
+  expect((await acme.enter("eve")).page).toMatchObject({ status: 403, text: expect.stringContaining("not a member") });
+  const member = async () => (await admin.api("members.list")).find(({ email }) => email === ada);
+  expect(await member()).toMatchObject({ name: "Ada", role: "member", teams: ["finance"] });
+
+  await admin.api("members.update", { email: ada, teams: ["finance", "manual"] });
+  provider.accounts.ada = { email: admin.email, groups: [] };
+  expect(await whoIs((await acme.enter("ada")).browser)).toBe(ada);
+  expect((await member()).teams).toEqual(["manual"]);
+
+  await admin.api("members.revoke", { email: ada });
+  expect((await acme.enter("ada")).page.status).toBe(403);
+  await admin.api("invitations.create", { email: ada, role: "auditor" });
+  provider.accounts.ada = { email: ada };
+  const { browser } = await acme.enter("ada");
+  await browser.open((await mailTo(mesh(), ada).then(() => mailTo(mesh(), ada))).link);
+  expect(await member()).toMatchObject({ active: true, role: "auditor" });
+
+  const seen = [await dumpOf(mesh()), mesh().logs.join(), JSON.stringify(await admin.api("sso.get"))].join();
+  for (const secret of [acme.clientSecret.slice(0, 43), provider.grants[0].body.access_token])
+    expect(seen).not.toContain(secret);
+});
+
+test("one organisation's provider signs nobody in to another, even a member of both", async () => {
+  const [ours, theirs] = [await company({ joinDomains: ["example.test"] }), await company()];
+  ours.provider.accounts.victim = { email: theirs.member.email };
+  const forged = await ours.enter("victim");
+  expect(forged.page.text).toContain("Check your mail");
+  expect(await whoIs(forged.browser)).toBeUndefined();
+  const { link } = await mailTo(mesh(), theirs.member.email);
+  expect((await (await theirs.enter("member")).browser.open(link)).text).toContain("another browser");
+
+  // The owner of the address joins after all, and from then on the provider can speak for them here.
+  const own = await signedIn(mesh().url, theirs.member);
+  await own.submit(
+    await own.open((await ours.admin.api("invitations.create", { email: theirs.member.email })).url),
+    "Accept",
+  );
+  const { browser } = await ours.enter("victim");
+  expect((await viaCookie(mesh(), browser, "/session")).body).toMatchObject({
+    signUpOpen: false,
+    workspaces: [{ id: ours.workspace }],
+  });
+  expect((await viaCookie(mesh(), browser, "/me", ours)).status).toBe(200);
+  expect((await viaCookie(mesh(), browser, "/me", theirs)).status).toBe(403);
+  expect(
+    (await viaCookie(mesh(), browser, "/session/organisations", { method: "POST", body: { name: "Mine" } })).status,
+  ).toBe(403);
+  const client = new MemoryProvider();
+  await auth(client, { serverUrl: theirs.member.mcpUrl });
+  expect((await browser.open(client.authorizationUrl)).status).toBe(403);
+  const third = await mesh().organisation();
+  const { url } = await third.admin.api("invitations.create", { email: theirs.member.email });
+  await browser.open(url, { body: new URLSearchParams(), origin: mesh().url });
+  expect(await third.admin.api("members.list")).toHaveLength(3);
+
+  // A code from one provider is no answer to a sign-in at the other.
+  const mixer = new Browser();
+  const [code, expected] = [await ours.begin(mixer, "victim"), await theirs.begin(mixer, "member")];
+  code.searchParams.set("state", expected.searchParams.get("state"));
+  expect((await mixer.open(code)).text).toContain('"iss"');
+  expect(await whoIs(mixer)).toBeUndefined();
+});
+
+test("an unverified address gains no link, invitation or membership until its mailbox confirms it", async () => {
+  const { admin, member, provider, enter } = await company({ joinDomains: ["example.test"] });
+  const [guest, joiner] = [newAddress("guest.test"), newAddress()];
+  await admin.api("invitations.create", { email: guest, role: "admin" });
+  await mailTo(mesh(), guest);
+  for (const email of [member.email, guest, joiner]) {
+    const before = await admin.api("members.list");
+    provider.accounts[email] = { email, email_verified: email === joiner ? undefined : false };
+    const { browser } = await enter(email);
+    expect(await whoIs(browser)).toBeUndefined();
+    expect(await admin.api("members.list")).toEqual(before);
+    await browser.open((await mailTo(mesh(), email)).link);
+    expect(await whoIs(browser)).toBe(email);
+    expect(await whoIs((await enter(email)).browser)).toBe(email);
+  }
+  expect((await enter("member")).page.text).toContain("linked to another account");
+});
+
+test("a callback works once, in the browser that began it, and a provider's faults are named", async () => {
+  const { admin, provider, begin, enter, set, base } = await company();
+  const browser = new Browser();
+  const callback = await begin(browser, "member");
+  expect((await new Browser().open(callback)).status).toBe(400);
+  expect((await browser.open(callback)).url.pathname).toBe("/");
+  expect((await browser.open(callback)).status).toBe(400);
+  expect((await enter("nobody")).page.text).toContain('"access_denied"');
+
+  provider.intercept = ({ path }) =>
+    path === "/jwks" &&
+    ((response) => response.writeHead(200, { "content-type": "application/json" }).end('{"keys":[]}'));
+  expect((await enter("member")).page.text).toContain("verification key");
+  provider.intercept = undefined;
+  await set({ clientSecret: "wrong" });
+  expect((await enter("member")).page.text).toMatch(/invalid_client|client id and secret/);
+  expect((await refusalOf(set({ issuer: `${provider.issuer}/other` }))).detail).toContain("clientSecret");
+  expect((await refusalOf(set({ issuer: `${provider.issuer}/other`, clientSecret: "x" }))).detail).toContain(
+    "OpenID configuration",
+  );
+  expect(
+    (await refusalOf((await mesh().organisation()).admin.api("sso.put", { ...base, clientSecret: "x" }))).detail,
+  ).toContain("taken");
+
+  await admin.api("sso.delete");
+  expect(await whoIs(browser)).toBeUndefined();
+});
+
+test("requiring it stops whatever came from a password, and a cap on age ends agents and their tokens", async () => {
+  const acme = await company();
+  const { member, workspace, set } = acme;
+  const byPassword = await signedIn(mesh().url, member);
+  const tokenFrom = async (browser) =>
+    (await viaCookie(mesh(), browser, "/tokens", { workspace, method: "POST", body: {} })).body.token;
+  const old = [
+    await tokenFrom(byPassword),
+    (await signIn({ ...member, url: member.mcpUrl, sdk: "v1" })).tokens.access_token,
+  ];
+  expect((await refusalOf(set({ required: true }))).detail).toContain("sign in through it yourself");
+  await acme.enter("admin");
+  await set({ required: true, maxGrantAgeSeconds: 3600 });
+  for (const token of old) expect(await ping(member.mcpUrl, token)).toBe("401 single_sign_on_needed");
+  expect((await viaCookie(mesh(), byPassword, "/me", acme)).body.reason).toBe("single_sign_on_needed");
+  expect((await viaCookie(mesh(), byPassword, "/session")).body.workspaces[0].signInUrl).toBe(acme.signInUrl);
+  await expect(signIn({ ...member, url: member.mcpUrl, sdk: "v2" })).rejects.toThrow("needs a new sign-in");
+
+  const agent = await acme.agent("member");
+  const directory = await mesh().directory();
+  await directory
+    .prepare("UPDATE session SET created_at = created_at - 3000000 WHERE user_id = ?")
+    .bind(member.user)
+    .run();
+  const derived = await tokenFrom(agent.browser);
+  expect([await agent.ping(), await ping(member.mcpUrl, derived)]).toEqual(["ok", "ok"]);
+  await set({ required: true, maxGrantAgeSeconds: 2000 });
+  expect([await agent.ping(), await ping(member.mcpUrl, derived)]).toEqual(["ok", "401 single_sign_on_needed"]);
+
+  delete acme.provider.accounts.member;
+  await directory.exec("UPDATE grants SET signed_in_at = signed_in_at - 2000000");
+  expect(await agent.ping()).toBe("401 single_sign_on_needed");
+  const refresh = {
+    grant_type: "refresh_token",
+    refresh_token: agent.client.tokens().refresh_token,
+    client_id: agent.client.clientInformation().client_id,
+  };
+  expect((await postForm(`${mesh().url}/auth/oauth2/token`, refresh)).error).toBe("invalid_grant");
+  await expect(acme.agent("member")).rejects.toThrow("access_denied");
+
+  const staging = await acme.admin.api("environments.create", { name: "staging" });
+  expect((await viaCookie(mesh(), byPassword, "/me", { workspace: staging.id })).status).toBe(401);
+  expect((await (await apiOf(mesh(), staging.id, acme.admin.user))("sso.get")).settings.required).toBe(true);
+});
