@@ -1,22 +1,28 @@
 import type { Command } from "commander";
+import { type CapabilityView, MAX_CAPABILITIES_PER_PAGE } from "#contracts/api/capabilities";
 import type { Output } from "#contracts/api/operations";
 import { OUTCOME_KEY, type Outcome } from "#contracts/call";
 import type { JsonObject } from "#json/value";
 import type { Context } from "../context.ts";
-import { block, fields, note } from "../output.ts";
+import { block, fields, note, table } from "../output.ts";
 import { duration, jsonObject } from "../parsers.ts";
+import { addTokenCommands } from "../people/tokens.ts";
 
-export function addCallCommands(program: Command, { api, show }: Context): void {
+export function addCallCommands(program: Command, context: Context): void {
+  const { api, show } = context;
   program
     .command("call")
     .description("Call a tool as an agent would; exits with 1 unless the call completed")
-    .argument("<tool>", "its name on your personal URL, such as sandbox__list_tickets")
+    .argument("<tool>", "its name on your personal URL, such as sandbox__list_tickets, or its capability URI")
     .option("--args <json>", "the arguments, as a JSON object", jsonObject)
     .option("--key <key>", "an idempotency key")
     .option("--approval <id>", "the approval to spend")
     .action(async (name: string, options: { args?: JsonObject; key?: string; approval?: string }) => {
       const { args, key: idempotencyKey, approval: approvalId } = options;
-      const result = await api("calls.create", { name, arguments: args, idempotencyKey, approvalId });
+      const call = { arguments: args, idempotencyKey, approvalId };
+      const result = name.startsWith("driver:")
+        ? await api("capabilities.invoke", { uri: name, ...call })
+        : await api("calls.create", { name, ...call });
       const { status, reason, executionId, approvalId: approval } = result._meta[OUTCOME_KEY] as Outcome;
       show(result, resultLines(result));
       if (status === "completed") return;
@@ -25,22 +31,33 @@ export function addCallCommands(program: Command, { api, show }: Context): void 
     });
 
   program
+    .command("capabilities [query...]")
+    .description("List what you may call, or search it")
+    .option("--connection <name>", "only that connection's")
+    .action(async (words: string[], { connection }: { connection?: string }) => {
+      const found: CapabilityView[] = [];
+      const filter = { connection, query: words.join(" "), limit: MAX_CAPABILITIES_PER_PAGE };
+      let cursor: string | undefined;
+      do {
+        const page = await api("capabilities.list", { ...filter, cursor });
+        found.push(...page.capabilities);
+        cursor = page.nextCursor;
+      } while (cursor);
+      show(found, table(found, { name: (one) => one.name, access: (one) => one.access, uri: (one) => one.uri }));
+    });
+
+  program
     .command("token")
     .description("Make an expiring token for one of your own MCP URLs")
     .option("--connection <name>", "for that connection's URL, not your personal one")
     .option("--expires <time>", "how long it lasts, such as 12h (default: 30d)", duration)
-    .action(async ({ connection, expires }: { connection?: string; expires?: number }) => {
-      const made = await api("tokens.create", { connection, lifetimeSeconds: expires });
+    .option("--name <name>", "what the list of tokens calls it")
+    .action(async ({ connection, expires, name }: { connection?: string; expires?: number; name?: string }) => {
+      const made = await api("tokens.create", { connection, name, lifetimeSeconds: expires });
       show(made, fields({ Token: made.token, URL: made.url, Expires: made.expiresAt, ID: made.id }));
     });
 
-  program
-    .command("tokens")
-    .description("End tokens")
-    .command("revoke")
-    .description("End one of your tokens or OAuth grants")
-    .argument("<id>", "as `postern token` printed it, or the audit's `session`")
-    .action(async (id: string) => show(await api("tokens.revoke", { id }), `Revoked ${id}.`));
+  addTokenCommands(program, context);
 
   const listing = program.command("listing").description("Choose which tools your personal URL lists");
   const showListing = ({ listOnly }: Output<"me.get">): void => {

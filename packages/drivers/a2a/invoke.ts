@@ -57,7 +57,7 @@ async function follow({ signal }: DriverContext, client: Client, first: Task, li
     await sleep(wait, null, { signal: AbortSignal.any([signal, live.cancelled]) }).catch(() => signal.throwIfAborted());
     if (live.cancelled.aborted) {
       await client.cancelTask(CancelTaskRequest.fromJSON({ id })).catch(() => {});
-      throw new Stopped(failed("no_reply", "The caller gave up, and the agent was asked to cancel its task."));
+      throw new Stopped(failed("cancelled", "The caller gave up, and the agent was asked to cancel its task."));
     }
     try {
       task = await client.getTask(GetTaskRequest.fromJSON({ id }));

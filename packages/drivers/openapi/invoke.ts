@@ -17,7 +17,7 @@ export async function invoke(context: DriverContext, invocation: Invocation): Pr
   try {
     request = requestOf(JSON.parse(invocation.definition).binding, parseExact(invocation.arguments) as JsonObject);
   } catch (error) {
-    return failed("bad_reply", error instanceof Misplaced ? error.message : "A text is not valid Unicode.");
+    return failed("invalid_arguments", error instanceof Misplaced ? error.message : "A text is not valid Unicode.");
   }
   // A card may have gained a header since the review, and no argument replaces a card's.
   for (const name of Object.keys(context.endpoint.headers)) delete request.headers[name.toLowerCase()];

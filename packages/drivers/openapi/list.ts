@@ -44,6 +44,8 @@ function* operationsOf(document: JsonObject, skipped: Listing["skipped"]): Gener
 }
 
 function listOperations(document: JsonObject, { endpoint, config }: DriverContext): Listing {
+  if (!isJsonObject(document.paths))
+    throw new Unusable("The document has no paths object, so it offers no operations.");
   const listing: Listing = { capabilities: [], skipped: [], problem: null };
   const byName = Map.groupBy(operationsOf(document, listing.skipped), ({ name }) => name);
   let [chars, values] = [0, 0];
