@@ -63,6 +63,8 @@ export class Ledger {
   #state: Promise<State> | undefined;
   /** Pending while memory holds a change of configuration that D1 has yet to accept. */
   #unconfirmed: Promise<unknown> | undefined;
+  /** From a failed batch to the next that commits. What follows a load waits, or its own failure would load again. */
+  #failing = false;
   databaseBytes = 0;
 
   constructor(scope: Scope, now: () => number, hooks: LedgerHooks) {
@@ -103,7 +105,7 @@ export class Ledger {
   #load(): Promise<State> {
     this.#state ??= State.load(this.#scope, this.#now()).then(
       (state) => {
-        this.#hooks.afterLoad();
+        if (!this.#failing) this.#hooks.afterLoad();
         return state;
       },
       (error) => {
@@ -160,11 +162,13 @@ export class Ledger {
     const written = this.#send(state, batch).then(
       () => {
         for (const { job, result } of batch) job.resolve(result);
+        if (batch.length > 0) this.#recovered();
         this.#hooks.afterCommit(new Set(batch.flatMap(({ tx }) => tx.changes.map(({ table }) => table))));
       },
       (error) => {
         logFault("batch", error);
         this.#state = undefined;
+        this.#failing = true;
         for (const { job, tx, result } of batch) {
           if (tx.link) job.unsure.push({ link: tx.link, result });
           this.#retry(job, error);
@@ -179,10 +183,16 @@ export class Ledger {
     await (this.#unconfirmed ?? written);
   }
 
+  #recovered(): void {
+    if (this.#failing) this.#hooks.afterLoad();
+    this.#failing = false;
+  }
+
   async #send(state: State, batch: Planned[]): Promise<void> {
+    if (batch.length === 0) return;
     await this.#hooks.armAlarm(Math.min(...batch.map(({ tx }) => tx.wakeAt)));
     const changes = batch.flatMap(({ tx }) => tx.changes);
-    if (changes.length === 0) return;
+    // Even with nothing to write the head is tested, since a batch that was given up on may have landed since.
     const guard = batch.some(({ tx }) => tx.link) ? undefined : state.head.seq;
     this.databaseBytes = (await writeChanges(this.#scope, changes, guard)).databaseBytes;
   }
@@ -196,8 +206,10 @@ export class Ledger {
         job.unsure.map(({ link }) => link),
       );
       const committed = job.unsure.find(({ link }) => hashes.has(link.hash));
-      if (committed) job.resolve(committed.result);
-      else if (job.failures >= job.tries) job.reject(new Error("The change could not be stored"));
+      if (committed) {
+        job.resolve(committed.result);
+        this.#recovered();
+      } else if (job.failures >= job.tries) job.reject(new Error("The change could not be stored"));
       else return false;
     } catch (error) {
       this.#retry(job, error);

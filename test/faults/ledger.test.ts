@@ -1,0 +1,64 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { scopeOf } from "#store/scope";
+import { Ledger, LedgerFull, MAX_WAITING_CHANGES, OUTCOME_TRIES } from "../../services/runtime/ledger/ledger.ts";
+import { Sqlite } from "./simulation/sqlite.ts";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  vi.spyOn(console, "error").mockImplementation(() => {});
+});
+afterEach(() => {
+  vi.useRealTimers();
+  vi.restoreAllMocks();
+});
+
+const append = (tx) => tx.audit({ type: "system" });
+
+function ledgerOn(database, carry?, afterLoad = () => {}) {
+  const scope = scopeOf({ TENANT: database.binding(carry) }, { id: "w", database: "TENANT" });
+  const hooks = { afterReconfiguring() {}, armAlarm: async () => {}, afterCommit() {} };
+  const ledger = new Ledger(scope, Date.now, { ...hooks, afterLoad: () => afterLoad(ledger) });
+  return ledger;
+}
+
+test("a plan that changes nothing still does not answer from a stale copy", async () => {
+  const database = new Sqlite().migrate();
+  const [stale, successor] = [ledgerOn(database), ledgerOn(database)];
+  await stale.commit(append);
+  await successor.commit(append);
+  expect(await stale.commit((tx) => tx.state.head.seq)).toBe(2);
+});
+
+test("a database that reads but cannot write is not asked again and again, and the sweep follows its return", async () => {
+  const database = new Sqlite().migrate();
+  let [trips, full] = [0, true];
+  const carry = async (act, [{ sql }]) => {
+    trips++;
+    await new Promise((resolve) => setTimeout(resolve, 5));
+    if (full && sql.startsWith("insert")) throw new Error("SQLITE_FULL");
+    return act();
+  };
+  const ledger = ledgerOn(database, carry, (loaded) => loaded.commit(append).catch(() => {}));
+  ledger.read();
+  await vi.advanceTimersByTimeAsync(3000);
+  expect(trips).toBeLessThan(20);
+
+  full = false;
+  ledger.commit(() => {});
+  await vi.advanceTimersByTimeAsync(3000);
+  expect(database.all("select seq from audit")).toHaveLength(1);
+});
+
+test("while D1 stalls, changes past the limit are refused at once, and outcomes and those waiting are kept", async () => {
+  const database = new Sqlite().migrate();
+  const back = Promise.withResolvers();
+  const ledger = ledgerOn(database, (act) => back.promise.then(act));
+  const waiting = Array.from({ length: MAX_WAITING_CHANGES }, () => ledger.commit(append));
+  const refused = await ledger.commit(append).catch((error) => error);
+  expect(refused).toBeInstanceOf(LedgerFull);
+  expect(refused.refusal).toMatchObject({ reason: "overloaded", retryAfterSeconds: 2 });
+  waiting.push(ledger.commit(append, OUTCOME_TRIES));
+  back.resolve();
+  await Promise.all(waiting);
+  expect(await ledger.commit(append)).toBe(MAX_WAITING_CHANGES + 2);
+});
