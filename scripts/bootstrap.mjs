@@ -20,6 +20,8 @@ const TASKS = {
   soak: ["test/faults/soak.ts"],
   simulate: ["test/faults/simulate.ts"],
   build: ["scripts/build-package.ts"],
+  "measure-calls": ["test/ship/measure.ts"],
+  "try-install": ["scripts/try-install.ts"],
 };
 
 /**

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { WorkspaceRef } from "../identity.ts";
+import type { KeyRoutes } from "../keys.ts";
 import type { CreatedOrganisation, NewOrganisation } from "../operator.ts";
 import { Nothing, type Operation, Time } from "./operation.ts";
 
@@ -59,7 +60,7 @@ export interface RestoreReport {
 type RouteInput<Path extends keyof typeof OPERATING_ROUTES> = z.infer<(typeof OPERATING_ROUTES)[Path]>;
 
 /** `[input, output]` by path. */
-export interface OperatorRoutes {
+export interface OperatorRoutes extends KeyRoutes {
   "/organisations": [NewOrganisation, CreatedOrganisation];
   "/workspaces": [RouteInput<"/workspaces">, WorkspaceRef[]];
   "/databases": [RouteInput<"/databases">, DatabaseView[]];

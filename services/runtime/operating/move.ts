@@ -41,6 +41,7 @@ const STEPS: Record<Move["step"], (services: Services, move: Move) => Promise<Mo
     services.placement.save({ database: to, move: next, warnedAt: 0 });
     Object.assign(scope, there);
     services.ledger.databaseBytes = 0;
+    services.ledger.forget();
     return next;
   },
 

@@ -24,6 +24,7 @@ function voidOpen(tx: Transaction): Pick<RestoreReport, "approvals" | "grants" |
 }
 
 export async function afterRestore({ ledger, journal }: Services, { at }: { at: string }): Promise<RestoreReport> {
+  ledger.forget();
   const { entries, total } = journal.since(Date.parse(at));
   const changes = entries.map((entry) => {
     const { time, action, email, connection, detail } = JSON.parse(entry);
