@@ -54,7 +54,7 @@ async function viaDocument(member, path, fields = {}) {
       redirect_uris: ["http://127.0.0.1/callback"],
       ...fields,
     });
-  provider.saveClientInformation({ client_id });
+  provider.saveClientInformation({ client_id, issuer: `${mesh().url}/auth` });
   await auth(provider, { serverUrl: member.mcpUrl });
   const { searchParams } = await playBrowser(provider.authorizationUrl, member);
   await auth(provider, {
@@ -188,7 +188,7 @@ test("a service account is a member under its teams' policy, and never an approv
   const key = await admin.api("serviceAccounts.create", { name: "nightly", teams: ["bots"] });
   const { clientId, clientSecret, mcpUrl } = key;
   const { email } = key.member;
-  const authProvider = new ClientCredentialsProvider({ clientId, clientSecret });
+  const authProvider = new ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer: `${mesh().url}/auth` });
   const client = await connectClient("v2", mcpUrl, { authProvider });
   const { status, approvalId } = outcomeOf(
     await client.callTool({ name: "sandbox__create_ticket", arguments: { title: "t" } }),
