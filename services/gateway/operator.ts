@@ -38,7 +38,10 @@ async function issueApiToken(env: Env, wanted: z.infer<typeof NewApiToken>): Pro
   return issued ? { token: issued.token } : new Refused("not_found", "That user is not a member of that workspace.");
 }
 
-function route<Input>(schema: z.ZodType<Input>, act: (env: Env, input: Input) => Promise<object>) {
+export function operatorRoute<Input>(
+  schema: z.ZodType<Input>,
+  act: (env: Env, input: Input) => Promise<object>,
+): (c: Context<App>) => Promise<Response> {
   return async (c: Context<App>): Promise<Response> => {
     if (!c.env.OPERATOR_TOKEN) return c.notFound();
     if (!sameSecret(bearerOf(c) ?? "", c.env.OPERATOR_TOKEN)) return problem({ reason: "unauthenticated" });
@@ -51,5 +54,5 @@ function route<Input>(schema: z.ZodType<Input>, act: (env: Env, input: Input) =>
 }
 
 export const operator: Hono<App> = new Hono<App>()
-  .post("/organisations", route(NewOrganisation, createOrganisation))
-  .post("/tokens", route(NewApiToken, issueApiToken));
+  .post("/organisations", operatorRoute(NewOrganisation, createOrganisation))
+  .post("/tokens", operatorRoute(NewApiToken, issueApiToken));
