@@ -15,6 +15,7 @@ import { type Json, type JsonObject, member } from "#json/value";
 import { ANSWER_LEVELS } from "../runtime.ts";
 import { protocolError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
+import { unlessHungUp } from "./hang-up.ts";
 import { requestKey } from "./session.ts";
 
 type Call = CallRequest & CallTerms;
@@ -51,10 +52,8 @@ async function oneLeg({ calls }: Exchange, turn: Turn, call: Call): Promise<Conv
   const { wants, ...from } = follow(turn, logs, answerable(metaOf(turn, CLIENT_CAPABILITIES_META_KEY)));
 
   const request = crypto.randomUUID();
-  const cancel = () => calls.cancelled(request);
-  turn.signal.addEventListener("abort", cancel);
-  const reply = await calls.send({ ...call, wants, state, answers }, { ...from, request });
-  turn.signal.removeEventListener("abort", cancel);
+  const sending = calls.send({ ...call, wants, state, answers }, { ...from, request });
+  const reply = await unlessHungUp(turn, () => calls.cancelled(request), sending);
 
   if (reply.input) {
     const requests = Object.entries(reply.input.questions).map(([key, question]) => [key, requestOf(question)]);

@@ -8,6 +8,7 @@ import type { App } from "../env.ts";
 import { withJsonBody } from "../guards/body.ts";
 import { authenticate } from "../guards/token.ts";
 import type { Exchange } from "./exchange.ts";
+import { HEARTBEAT_MS } from "./hang-up.ts";
 import { listen } from "./listen.ts";
 import { splitMessages } from "./messages.ts";
 import { createServer } from "./server.ts";
@@ -16,7 +17,7 @@ import { newSessionId, SESSION_HEADER, sessionOf } from "./session.ts";
 const ENDPOINT = /^[\w-]{1,64}$/;
 
 // The handler is built once, and `authInfo` is the SDK's way to hand each request's context to its server.
-const handler = createMcpHandler(({ authInfo }) => createServer(authInfo?.extra?.exchange as Exchange));
+const handler = createMcpHandler(({ authInfo }) => createServer(authInfo?.extra?.exchange as Exchange), { keepAliveMs: HEARTBEAT_MS });
 
 function rpcError(code: number, message: string | undefined): Response {
   return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status: 400 });
