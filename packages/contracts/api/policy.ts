@@ -128,7 +128,12 @@ export const policyOperations = {
     path: "/policy/rollbacks",
     summary: "Save an earlier version again as the newest, or preview doing so",
     role: "admin",
-    input: z.strictObject({ connection: Connection, version: z.int(), dryRun: DryRun }),
+    input: z.strictObject({
+      connection: Connection,
+      version: z.int(),
+      baseVersion: z.int().optional(),
+      dryRun: DryRun,
+    }),
     output: PolicyChange,
   },
 } as const satisfies Record<string, Operation>;

@@ -6,6 +6,7 @@ import { Refused } from "#contracts/reasons";
 import type { ConnectionRow } from "#store/rows";
 import { discoverAs } from "../catalogue/discovery.ts";
 import { change, type Handlers, type MemberContext } from "../context.ts";
+import { addSignInIfAsked } from "../credentials/offer.ts";
 import { applyCards } from "./apply.ts";
 import { findConnection } from "./find.ts";
 import { removeConnection } from "./save.ts";
@@ -16,7 +17,11 @@ function connectionView({ state, member }: MemberContext, connection: Connection
   for (const tool of state.catalogue.of(name)) tools[toolState(tool, connection).state]++;
   const missing = missingSecrets(connection, member.user, state.credentials(name, member.user));
   const needs = [
-    ...missing.map((need) => `${need.perUser ? "Your own" : "A"} secret: store it with ${secretCommands(need)}.`),
+    ...missing.map((need) =>
+      need.signIn
+        ? `Your own account: sign in with ${secretCommands(need)}.`
+        : `${need.perUser ? "Your own" : "A"} secret: store it with ${secretCommands(need)}.`,
+    ),
     ...(discovery.problem && missing.length === 0 && card.enabled ? [`A full discovery. ${discovery.problem}`] : []),
     ...(tools.unreviewed + tools.suspended > 0 ? [`Review: see \`postern tools list ${name}\`.`] : []),
   ];
@@ -61,7 +66,8 @@ export const connectionHandlers: Handlers<Names> = {
     const endpoint = { url, api_url: apiUrl };
     const text = JSON.stringify({ name, protocol, endpoint, config: { tools }, policy: { default_effect: "allow" } });
     const applied = await applyCards(context, { files: [{ file: name, text, baseVersion: 0 }], dryRun: false });
-    if (!(applied instanceof Refused)) return applied.discoveries[0] ?? discoverAs(context, name);
+    if (!(applied instanceof Refused))
+      return addSignInIfAsked(context, applied.discoveries[0] ?? (await discoverAs(context, name)));
     // Nobody wrote this card, so its file and lines mean nothing.
     const detail = applied.mistakes?.map(({ field, message }) => `${field.replace("endpoint.", "")}: ${message}`);
     return detail ? new Refused("invalid_request", detail.join("; ")) : applied;

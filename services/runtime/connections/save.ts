@@ -20,9 +20,9 @@ export function saveCard(tx: Transaction, by: MemberRow, card: Card, url: string
   if (!earlier || !isSame(earlier.card.policy, card.policy)) savePolicyVersion(tx, by, name, version, card.policy);
 
   for (const tool of tx.state.catalogue.of(name)) {
-    const pin = pinOf(connection, tool.name);
+    const pin = pinOf(connection, tool);
     if (pin && !isInForce(tool, pin, url)) tx.put("tools", { ...tool, review: { ...pin, url, version } });
-    else if (!pin && earlier && pinOf(earlier, tool.name)) tx.put("tools", { ...tool, review: null });
+    else if (!pin && earlier && pinOf(earlier, tool)) tx.put("tools", { ...tool, review: null });
   }
   const needs = secretNeeds(card);
   for (const row of tx.state.credentials(name)) {

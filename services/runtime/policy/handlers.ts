@@ -28,6 +28,17 @@ async function versionOf(
     : new Refused("not_found", `That policy has no version ${version}.`);
 }
 
+function unlessChanged(policy: WorkspacePolicy, baseVersion: number | undefined) {
+  return (_inForce: WorkspacePolicy, version: number) =>
+    (baseVersion ?? version) === version ? policy : new Refused("stale", `The policy is now at version ${version}.`);
+}
+
+function connectionAt({ state }: MemberContext, name: string, baseVersion: number | undefined) {
+  const connection = findConnection(state, name);
+  if (connection instanceof Refused || (baseVersion ?? connection.version) === connection.version) return connection;
+  return new Refused("stale", `The connection ${name} was saved by someone else.`);
+}
+
 type Names = `policy.${"get" | "put" | "putCard" | "mode" | "warnings" | "explain" | "versions" | "diff" | "rollback"}`;
 
 export const policyHandlers: Handlers<Names> = {
@@ -49,18 +60,16 @@ export const policyHandlers: Handlers<Names> = {
         locate({ field: `team_modes.${team}`, message: "there is no team of that name; create it first" }),
       );
     if (mistakes.length > 0) return new Refused("invalid_document", undefined, { mistakes });
-    return changeWorkspacePolicy(context, { action: "policy.put", dryRun, locate }, (_inForce, version) =>
-      (baseVersion ?? version) === version
-        ? loaded.policy
-        : new Refused("stale", `The policy is now at version ${version}.`),
+    return changeWorkspacePolicy(
+      context,
+      { action: "policy.put", dryRun, locate },
+      unlessChanged(loaded.policy, baseVersion),
     );
   },
 
   "policy.putCard"(context, { connection: name, policy, baseVersion, dryRun }) {
-    const connection = findConnection(context.state, name);
+    const connection = connectionAt(context, name, baseVersion);
     if (connection instanceof Refused) return connection;
-    if (connection.version !== baseVersion)
-      return new Refused("stale", `The connection ${name} was saved by someone else.`);
     // The card must still load as a file: no secret in a rule, and within the size limit.
     const loaded = loadCard(name, writeCard({ ...connection.card, policy }));
     if ("mistakes" in loaded) return new Refused("invalid_document", undefined, loaded);
@@ -98,13 +107,13 @@ export const policyHandlers: Handlers<Names> = {
     return to instanceof Refused ? to : { diff: diffPolicies(from, to) };
   },
 
-  async "policy.rollback"(context, { connection: name, version, dryRun }) {
+  async "policy.rollback"(context, { connection: name, version, baseVersion, dryRun }) {
     const saved = await versionOf(context, name, version);
     if (saved instanceof Refused) return saved;
     const { policy } = saved;
     const terms = { action: "policy.rollback", detail: { to: version }, dryRun };
-    if ("mode" in policy) return changeWorkspacePolicy(context, terms, () => policy);
-    const connection = findConnection(context.state, name ?? "");
+    if ("mode" in policy) return changeWorkspacePolicy(context, terms, unlessChanged(policy, baseVersion));
+    const connection = connectionAt(context, name ?? "", baseVersion);
     return connection instanceof Refused ? connection : changeCardPolicy(context, terms, connection, policy);
   },
 };

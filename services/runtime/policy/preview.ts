@@ -1,6 +1,7 @@
 import { checkConnection, factsOf } from "#access/access";
 import type { Preview } from "#contracts/api/policy";
 import type { AuditRow } from "#contracts/audit";
+import { parseCapabilityUri } from "#contracts/capability";
 import type { Card } from "#contracts/card";
 import { type CardPolicy, DEFAULT_WORKSPACE_POLICY, type Effect, type WorkspacePolicy } from "#contracts/policy";
 import { possibleEffects } from "#policy/decide";
@@ -73,7 +74,7 @@ function replay(state: State, changed: Changed, row: AuditRow): Flip[] {
   const [member, connection, found] = [
     state.members.get(user),
     state.connections.get(name),
-    state.catalogue.find(name, tool),
+    state.catalogue.get(name, parseCapabilityUri(row.capability ?? "")?.kind ?? "tool", tool),
   ];
   if (!member?.active || !connection || !found?.review || !versions || !effects) return [];
   const source = { client, session, channel };

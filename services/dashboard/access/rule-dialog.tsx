@@ -1,0 +1,206 @@
+import { type ReactNode, useState } from "react";
+import type { WorkspaceRule } from "#contracts/policy";
+import { useRead } from "../data/workspace.ts";
+import { Segments } from "../ui/button.tsx";
+import { Labelled, type Option, optionOf, Select, Suggest } from "../ui/inputs.tsx";
+import { Notice } from "../ui/states.tsx";
+import { ChangeDialog, type Forecast } from "./change.tsx";
+import { draftOfTest, TestFields, TimeFields, testOfDraft } from "./condition-fields.tsx";
+import { EFFECTS, type Rule, whenOf, whoOf } from "./rules.ts";
+
+const OTHER = "other";
+type Changed = { target: { value: string } };
+
+export function useChannels(): string[] {
+  const labelled = useRead("clients.get", {}).data?.rules.map(({ channel }) => channel) ?? [];
+  return [...new Set(["mcp", "console", "cli", ...labelled])];
+}
+
+function WhoField({ subject, onChange }: { subject: string; onChange(subject: string): void }): ReactNode {
+  const members = useRead("members.list", {}).data?.filter(({ active }) => active) ?? [];
+  const teams = useRead("teams.list", {}).data ?? [];
+  const [typing, setTyping] = useState(false);
+  const known: Option[] = [
+    ["", "Choose"],
+    ["*", "Everyone"],
+    ...members.map(({ email }) => [`user:${email}`, email] as const),
+    ...teams.map(({ name }) => [`team:${name}`, `Team ${name}`] as const),
+    ...["admin", "member", "auditor"].map((role) => [`role:${role}`, `Role ${role}`] as const),
+    ...useChannels().map((channel) => [`channel:${channel}`, `Channel ${channel}`] as const),
+  ];
+  const other = typing || !known.some((option) => optionOf(option)[0] === subject);
+  const pick = ({ target: { value } }: Changed) => {
+    setTyping(value === OTHER);
+    onChange(value === OTHER ? "" : value);
+  };
+  return (
+    <>
+      <Labelled label="Who">
+        {(ids) => (
+          <Select
+            {...ids}
+            required
+            value={other ? OTHER : subject}
+            onChange={pick}
+            options={[...known, [OTHER, "Another subject"]]}
+          />
+        )}
+      </Labelled>
+      {other && (
+        <Labelled label="Subject">
+          {(ids) => (
+            <input
+              {...ids}
+              className="input"
+              placeholder="app:CLIENT_ID"
+              value={subject}
+              onChange={(event) => onChange(event.target.value)}
+            />
+          )}
+        </Labelled>
+      )}
+    </>
+  );
+}
+
+function ToolField({
+  connection,
+  name,
+  onChange,
+}: {
+  connection: string;
+  name: string;
+  onChange(name: string): void;
+}): ReactNode {
+  const tools = useRead("tools.list", { connection }, { enabled: connection !== "*" }).data ?? [];
+  return (
+    <Labelled label="Tool">
+      {(ids) => (
+        <Suggest
+          {...ids}
+          placeholder="Any"
+          options={[...new Set(tools.map((tool) => tool.name))]}
+          value={name === "*" ? "" : name}
+          onChange={(event) => onChange(event.target.value || "*")}
+        />
+      )}
+    </Labelled>
+  );
+}
+
+function ScopeFields({
+  rule,
+  change,
+}: {
+  rule: WorkspaceRule;
+  change(fields: Partial<WorkspaceRule>): void;
+}): ReactNode {
+  const names = useRead("connections.list", {}).data?.map(({ name }) => name) ?? [];
+  const connections = [...new Set([...names, rule.connection])].filter((name) => name !== "*");
+  return (
+    <div className="fields two">
+      <Labelled label="Connection">
+        {(ids) => (
+          <Select
+            {...ids}
+            options={[["*", "Any"], ...connections]}
+            value={rule.connection}
+            onChange={(event) => change({ connection: event.target.value })}
+          />
+        )}
+      </Labelled>
+      <ToolField connection={rule.connection} name={rule.tool} onChange={(tool) => change({ tool })} />
+      <Labelled label="Calls">
+        {(ids) => (
+          <Select
+            {...ids}
+            options={[
+              ["*", "Reads and writes"],
+              ["read", "Reads"],
+              ["write", "Writes"],
+            ]}
+            value={rule.access}
+            onChange={(event) => change({ access: event.target.value as "*" })}
+          />
+        )}
+      </Labelled>
+      <Labelled label="Resource">
+        {(ids) => (
+          <input
+            {...ids}
+            className="input"
+            placeholder="Any, or acme/*"
+            value={rule.resource ?? ""}
+            onChange={(event) => change({ resource: event.target.value || null })}
+          />
+        )}
+      </Labelled>
+    </div>
+  );
+}
+
+interface Props<Of extends Rule> {
+  title: string;
+  rule: Of;
+  /** For a card's rule. */
+  connection?: string;
+  send(rule: Of, dryRun: boolean): Promise<Forecast>;
+  onClose(): void;
+}
+
+/** Edits a rule in place, so that whatever the form does not offer, such as a principal, is kept. */
+export function RuleDialog<Of extends Rule>({
+  title,
+  rule: first,
+  connection = "*",
+  send,
+  onClose,
+}: Props<Of>): ReactNode {
+  const [draft, setDraft] = useState<Rule>(first);
+  const [tests, setTests] = useState(first.condition.arguments.map(draftOfTest));
+  const change = (fields: Partial<Rule>) => setDraft({ ...draft, ...fields } as Rule);
+  const rule = { ...draft, condition: { ...draft.condition, arguments: tests.map(testOfDraft) } } as Of;
+  const complete = rule.subject !== "" && tests.every(({ path }) => path);
+  const principal = whoOf({ ...draft, subject: "*" });
+  return (
+    <ChangeDialog
+      title={title}
+      proposal={complete ? JSON.stringify(rule) : ""}
+      send={(dryRun) => send(rule, dryRun)}
+      onClose={onClose}
+    >
+      <div>
+        <Segments
+          label="Effect"
+          value={draft.effect}
+          options={"target" in draft ? EFFECTS : EFFECTS.slice(1)}
+          onChange={(effect) => change({ effect })}
+        />
+      </div>
+      <div className="fields">
+        <WhoField subject={draft.subject} onChange={(subject) => change({ subject })} />
+        {"target" in draft && (
+          <ToolField
+            connection={connection}
+            name={draft.target.name}
+            onChange={(name) => change({ target: { ...draft.target, name } })}
+          />
+        )}
+      </div>
+      {!("target" in draft) && <ScopeFields rule={draft} change={change} />}
+      {principal !== "everyone" && (
+        <Notice>This rule is also limited to {principal}. That is kept, and can be changed in the YAML.</Notice>
+      )}
+      <details open={whenOf(first) !== ""}>
+        <summary>Only at some times, or with some arguments</summary>
+        <div className="stack">
+          <TimeFields
+            range={draft.condition.time_range}
+            onChange={(time_range) => change({ condition: { ...draft.condition, time_range } })}
+          />
+          <TestFields tests={tests} onChange={setTests} />
+        </div>
+      </details>
+    </ChangeDialog>
+  );
+}

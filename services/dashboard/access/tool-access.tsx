@@ -1,0 +1,166 @@
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Output } from "#contracts/api/operations";
+import type { ToolView } from "#contracts/api/tools";
+import type { CardPolicy, Effect } from "#contracts/policy";
+import { href } from "../data/query.ts";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { Button, ForAdmins, Segments } from "../ui/button.tsx";
+import { Search } from "../ui/inputs.tsx";
+import { Card } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+import { Badge, toneOf, Visible } from "../ui/text.tsx";
+import { matches, sentence } from "../ui/words.ts";
+import { ChangeDialog, useDialog } from "./change.tsx";
+import { History } from "./history.tsx";
+import { RuleDialog } from "./rule-dialog.tsx";
+import { RuleList } from "./rule-list.tsx";
+import { cardRule, EFFECTS, isToolEffect, namesTarget, toolEffect, whenOf, whoOf, withToolEffect } from "./rules.ts";
+
+function CardPolicyEditor({
+  connection: { name: connection, version, fields },
+}: {
+  connection: Output<"connections.get">;
+}): ReactNode {
+  const { api, isAdmin } = useWorkspace();
+  const tools = useRead("tools.list", { connection });
+  const [search, setSearch] = useState("");
+  const [dialog, open] = useDialog();
+  const { policy } = fields;
+  const byName = Map.groupBy(policy.rules, ({ target }) => target.name);
+
+  const send = (next: CardPolicy, dryRun: boolean) =>
+    api("policy.putCard", { connection, policy: next, baseVersion: version, dryRun });
+  const propose = (title: string, next: CardPolicy) =>
+    open((close) => <ChangeDialog title={title} send={(dryRun) => send(next, dryRun)} onClose={close} />);
+  const setEffect = ({ kind, name }: ToolView, effect: Effect | "default") =>
+    propose(
+      effect === "default" ? `Return ${name} to the default` : `Set ${name} to ${sentence(effect)}`,
+      withToolEffect(policy, { kind, name }, effect === "default" ? null : effect),
+    );
+  const override = ({ kind, name }: ToolView) =>
+    open((close) => (
+      <RuleDialog
+        title={`Override for ${name}`}
+        connection={connection}
+        rule={{ ...cardRule("deny", { kind, name }), subject: "" }}
+        send={(rule, dryRun) => send({ ...policy, rules: [...policy.rules, rule] }, dryRun)}
+        onClose={close}
+      />
+    ));
+
+  return (
+    <>
+      <Card
+        title="Default effect"
+        about="For a call to this connection that no rule matches. The workspace can only make it stricter."
+        actions={
+          <Segments
+            label="Default effect"
+            disabled={!isAdmin}
+            value={policy.default_effect}
+            options={EFFECTS}
+            onChange={(default_effect) =>
+              propose(`Set the default to ${sentence(default_effect)}`, { ...policy, default_effect })
+            }
+          />
+        }
+      />
+      <Card title="Policy per tool" actions={<Search label="Search tools" value={search} onChange={setSearch} />}>
+        <Loaded query={tools}>
+          {(all) => (
+            <Table
+              rows={all.filter(({ name, access }) => access && matches(search, name))}
+              id={({ capability }) => capability}
+              empty={
+                search ? (
+                  <Empty title="Nothing matches" />
+                ) : (
+                  <Empty title="No reviewed tools">
+                    <Link href={href("/review", { connection })}>Review them</Link> first.
+                  </Empty>
+                )
+              }
+              columns={[
+                {
+                  name: "Tool",
+                  role: "lead",
+                  cell: (tool) => (
+                    <div className="row">
+                      <strong>
+                        <Visible text={tool.name} />
+                      </strong>
+                      <span className="quiet small">{tool.kind === "tool" ? `${tool.access}s` : tool.kind}</span>
+                      {byName
+                        .get(tool.name)
+                        ?.filter((rule) => namesTarget(rule, tool) && !isToolEffect(rule, tool))
+                        .map((rule, at) => (
+                          <span key={at} className={`badge wraps ${toneOf(rule.effect)}`}>
+                            {sentence(rule.effect)} {whoOf(rule)}
+                            {whenOf(rule) && ", at times"}
+                          </span>
+                        ))}
+                      {tool.state !== "active" && <Badge tone="warn">{sentence(tool.state)}</Badge>}
+                    </div>
+                  ),
+                },
+                {
+                  name: "For everyone",
+                  role: "bare",
+                  snug: true,
+                  cell: (tool) => (
+                    <Segments<Effect | "default">
+                      label={`Effect of ${tool.name}`}
+                      disabled={!isAdmin}
+                      value={toolEffect(byName.get(tool.name) ?? [], tool) ?? "default"}
+                      options={[["default", "Default"], ...EFFECTS]}
+                      onChange={(effect) => setEffect(tool, effect)}
+                    />
+                  ),
+                },
+                {
+                  name: "Actions",
+                  role: "actions",
+                  cell: (tool) => (
+                    <>
+                      <ForAdmins>
+                        <Button look="subtle" aria-label={`Override ${tool.name}`} onClick={() => override(tool)}>
+                          Override
+                        </Button>
+                      </ForAdmins>
+                      <Link
+                        className="button subtle"
+                        aria-label={`Why? ${tool.name}`}
+                        href={href("/access", { tab: "why", connection, tool: tool.alias })}
+                      >
+                        Why?
+                      </Link>
+                    </>
+                  ),
+                },
+              ]}
+            />
+          )}
+        </Loaded>
+      </Card>
+      <RuleList
+        about="The most specific rule that matches wins, whatever the order. One that names a tool beats one that does not."
+        connection={connection}
+        rules={policy.rules}
+        blank={{ ...cardRule("ask", { kind: "*", name: "*" }), subject: "" }}
+        send={(rules, dryRun) => send({ ...policy, rules }, dryRun)}
+      />
+      <History connection={connection} inForce={version} />
+      {dialog}
+    </>
+  );
+}
+
+export function ToolAccess({ connection }: { connection: string }): ReactNode {
+  return (
+    <Loaded query={useRead("connections.get", { connection })}>
+      {(found) => <CardPolicyEditor connection={found} />}
+    </Loaded>
+  );
+}

@@ -1,0 +1,123 @@
+import { type ReactNode, useState } from "react";
+import type { Explanation } from "#contracts/api/policy";
+import { useQueryState } from "../data/query.ts";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { parseArguments } from "../playground/arguments.ts";
+import { Form } from "../ui/form.tsx";
+import { Card } from "../ui/page.tsx";
+import { Empty, Loaded, Notice } from "../ui/states.tsx";
+import { Badge, Facts, Pair, State, toneOf, Visible } from "../ui/text.tsx";
+import { useChannels } from "./rule-dialog.tsx";
+
+const LAYERS: Record<string, string> = {
+  mode: "Workspace mode",
+  team: "Team mode",
+  workspace: "Workspace rules",
+  card: "The connection's policy",
+};
+const VERDICTS = {
+  allow: "This call would be allowed.",
+  ask: "This call would wait for approval.",
+  deny: "This call would be denied.",
+};
+
+function Answer({ answer }: { answer: Explanation }): ReactNode {
+  const { effect, refusal, layers, resource, listed, grant, notes } = answer;
+  return (
+    <Card title="Answer">
+      <Notice tone={toneOf(effect)}>
+        <strong>{VERDICTS[effect]}</strong>
+        {refusal && <p>{refusal.text}</p>}
+        {grant && <p>A standing grant would stand in for the approval.</p>}
+      </Notice>
+      <ul className="lines">
+        {layers.map(({ layer, effect, rule, explanation }) => (
+          <li key={layer + rule}>
+            <div className="grow">
+              <Pair>
+                <strong>{LAYERS[layer] ?? layer}</strong>{" "}
+                {layer === answer.layer && rule === answer.rule && <Badge tone="info">Decides</Badge>}
+              </Pair>
+              <p className="quiet small">{explanation}</p>
+            </div>
+            <State of={effect} />
+          </li>
+        ))}
+      </ul>
+      <div className="padded">
+        <Facts
+          facts={[
+            ["In their tool list", listed ? "Yes" : "No"],
+            ["Resource", resource && <Visible text={resource} />],
+            ["Note", notes.join(" ")],
+          ]}
+        />
+      </div>
+    </Card>
+  );
+}
+
+export function Why({ connection }: { connection: string }): ReactNode {
+  const { api, me } = useWorkspace();
+  const [{ tool }] = useQueryState();
+  const members = useRead("members.list", {});
+  const tools = useRead("tools.list", { connection });
+  const channels = useChannels();
+  const [answer, setAnswer] = useState<Explanation>();
+  return (
+    <div className="split">
+      <Card title="How would a call be decided?" about="Nothing is sent or recorded.">
+        <Loaded query={members}>
+          {(people) => (
+            <Loaded query={tools}>
+              {(all) => (
+                <div className="padded">
+                  <Form
+                    values={{
+                      email: me.email,
+                      name: (all.find(({ alias }) => alias === tool) ?? all[0])?.alias ?? "",
+                      channel: "mcp",
+                      text: "",
+                      at: "",
+                    }}
+                    fields={[
+                      { name: "email", label: "Member", type: "select", options: people.map(({ email }) => email) },
+                      {
+                        name: "name",
+                        label: "Tool",
+                        type: "select",
+                        options: all.map(({ alias, name }) => [alias, name]),
+                      },
+                      { name: "channel", label: "Channel", type: "select", options: channels },
+                      { name: "text", label: "Arguments, as JSON", type: "code", rows: 3, optional: true },
+                      { name: "at", label: "At", type: "datetime-local", optional: true },
+                    ]}
+                    verb="Explain"
+                    submit={async ({ text, at, ...call }) => {
+                      setAnswer(undefined);
+                      return api("policy.explain", {
+                        ...call,
+                        arguments: text.trim() ? parseArguments(text) : undefined,
+                        at: at ? new Date(at).toISOString() : undefined,
+                      });
+                    }}
+                    onDone={setAnswer}
+                  />
+                </div>
+              )}
+            </Loaded>
+          )}
+        </Loaded>
+      </Card>
+      {answer ? (
+        <Answer answer={answer} />
+      ) : (
+        <div className="card">
+          <Empty title="Ask about any member and tool">
+            You will see each layer's answer, and the rule that decides.
+          </Empty>
+        </div>
+      )}
+    </div>
+  );
+}

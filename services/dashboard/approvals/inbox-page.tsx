@@ -1,0 +1,55 @@
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { ApprovalView } from "#contracts/api/approvals";
+import { useRead } from "../data/workspace.ts";
+import { Button } from "../ui/button.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Request } from "./request.tsx";
+
+const REQUESTS_AT_ONCE = 25;
+
+/** A request that has ended keeps its place and its size, so that no other slides under a finger or a second click. */
+function InPlace({ first, pending }: { first: ApprovalView; pending: ApprovalView | undefined }): ReactNode {
+  const ended = useRead("approvals.get", { id: first.id }, { enabled: !pending }).data;
+  return <Request approval={pending ?? { ...first, ...ended, shown: first.shown }} />;
+}
+
+function Inbox({ pending }: { pending: ApprovalView[] }): ReactNode {
+  const [seen, setSeen] = useState(pending);
+  const [limit, setLimit] = useState(REQUESTS_AT_ONCE);
+  const known = new Set(seen.map(({ id }) => id));
+  const arrived = pending.filter(({ id }) => !known.has(id));
+  if (arrived.length > 0) setSeen([...seen, ...arrived]);
+  return (
+    <>
+      {seen.slice(0, limit).map((first) => (
+        <InPlace key={first.id} first={first} pending={pending.find(({ id }) => id === first.id)} />
+      ))}
+      {seen.length > limit && <Button onClick={() => setLimit(limit + REQUESTS_AT_ONCE)}>Show more</Button>}
+      {pending.length === 0 && (
+        <div className="card">
+          <Empty title="Nothing is waiting">A new request appears here by itself.</Empty>
+        </div>
+      )}
+    </>
+  );
+}
+
+export default function InboxPage(): ReactNode {
+  // The sidebar keeps this list fresh on every page.
+  const approvals = useRead("approvals.list", {});
+  return (
+    <Page
+      title="Approvals"
+      about="Calls that policy has held, oldest first. Nothing has been sent."
+      actions={
+        <Link className="button" href="/audit?type=approval">
+          Past decisions
+        </Link>
+      }
+    >
+      <Loaded query={approvals}>{(pending) => <Inbox pending={pending} />}</Loaded>
+    </Page>
+  );
+}

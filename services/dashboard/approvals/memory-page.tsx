@@ -1,0 +1,111 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { GrantView } from "#contracts/api/approvals";
+import { href } from "../data/query.ts";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { ForAdmins } from "../ui/button.tsx";
+import { Confirm, Dialog, Opener } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty, Loaded, Notice } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+import { Pair, Visible, When } from "../ui/text.tsx";
+import { count } from "../ui/words.ts";
+
+function Uses({ grant, onClose }: { grant: GrantView; onClose(): void }): ReactNode {
+  const uses = useRead("audit.list", { grant: grant.id, type: "decision", limit: 100 });
+  return (
+    <Dialog title="Latest uses of this grant" about={`${grant.tool} by ${grant.requester}`} onClose={onClose}>
+      <div className="card">
+        <Loaded query={uses}>
+          {(rows) => (
+            <Table
+              rows={rows}
+              id={({ seq }) => seq}
+              empty={<Empty title="Not used yet" />}
+              columns={[
+                { name: "Time", role: "lead", cell: ({ time }) => <When time={time} precise /> },
+                { name: "Channel", cell: ({ channel }) => channel },
+                {
+                  name: "Call",
+                  role: "actions",
+                  cell: ({ execution }) => <Link href={href("/audit", { call: execution })}>Timeline</Link>,
+                },
+              ]}
+            />
+          )}
+        </Loaded>
+      </div>
+      <Link href={href("/audit", { grant: grant.id })}>All of its rows in the audit</Link>
+    </Dialog>
+  );
+}
+
+export default function MemoryPage(): ReactNode {
+  const { api } = useWorkspace();
+  const grants = useRead("grants.list", {});
+  const memory = useRead("settings.get", {}).data?.memory;
+  return (
+    <Page
+      title="Memory"
+      about="Standing grants, saved when an admin chooses Always allow."
+      actions={
+        <Link className="button" href="/settings">
+          Memory settings
+        </Link>
+      }
+    >
+      {memory?.enabled === false && <Notice>Decision memory is off, so every held call needs its own approval.</Notice>}
+      <div className="card">
+        <Loaded query={grants}>
+          {(rows) => (
+            <Table
+              rows={rows}
+              id={({ id }) => id}
+              empty={
+                <Empty title="No standing grants">
+                  A grant lets one member repeat one approved call without asking again.
+                </Empty>
+              }
+              columns={[
+                {
+                  name: "Tool",
+                  role: "lead",
+                  cell: ({ tool, connection, resource }) => (
+                    <Pair under={<Visible text={resource ? `${connection} · ${resource}` : connection} />}>
+                      <strong>
+                        <Visible text={tool} />
+                      </strong>
+                    </Pair>
+                  ),
+                },
+                { name: "For", cell: ({ requester }) => requester },
+                { name: "Approved by", cell: ({ approver }) => approver },
+                { name: "Ends", snug: true, cell: ({ expiresAt }) => <When time={expiresAt} /> },
+                {
+                  name: "Actions",
+                  role: "actions",
+                  cell: (grant) => (
+                    <>
+                      <Opener look="subtle" text={count(grant.uses, "use")}>
+                        {(close) => <Uses grant={grant} onClose={close} />}
+                      </Opener>
+                      <ForAdmins>
+                        <Confirm
+                          verb="Revoke"
+                          what="this grant"
+                          about={`${grant.requester} will have to ask again before calling ${grant.tool}.`}
+                          run={() => api("grants.revoke", { id: grant.id })}
+                          done="Grant revoked."
+                        />
+                      </ForAdmins>
+                    </>
+                  ),
+                },
+              ]}
+            />
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}

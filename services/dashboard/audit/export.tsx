@@ -1,0 +1,62 @@
+import { Download } from "lucide-react";
+import type { ReactNode } from "react";
+import type { AuditFilter } from "#contracts/api/audit";
+import { useWorkspace } from "../data/workspace.ts";
+import { FormButton } from "../ui/dialog.tsx";
+
+const LINK_LIFETIME_MS = 60_000;
+
+function download(name: string, blob: Blob): void {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), LINK_LIFETIME_MS);
+}
+
+export function Export({ filter }: { filter: AuditFilter }): ReactNode {
+  const { api, workspace } = useWorkspace();
+  const name = `audit-${workspace.environment}-${new Date().toISOString().slice(0, 10)}`;
+  const save = async ({ format, filtered }: { format: "jsonl" | "csv" | "checkpoint"; filtered: boolean }) => {
+    if (format === "checkpoint")
+      return download(`${name}-checkpoint.json`, new Blob([`${JSON.stringify(await api("audit.checkpoint"))}\n`]));
+    const rows = await api.exportAudit({ ...(filtered && filter), format });
+    download(`${name}.${format}`, await new Response(rows).blob());
+  };
+  return (
+    <FormButton
+      button={{
+        text: (
+          <>
+            <Download /> Export
+          </>
+        ),
+      }}
+      title="Export the audit"
+      values={{ format: "jsonl" as "jsonl" | "csv" | "checkpoint", filtered: true }}
+      fields={({ format }) => [
+        {
+          name: "format",
+          label: "Format",
+          type: "select",
+          options: [
+            ["jsonl", "JSON Lines"],
+            ["csv", "CSV"],
+            ["checkpoint", "A signed checkpoint only"],
+          ],
+        },
+        format !== "checkpoint" &&
+          Object.keys(filter).length > 0 && {
+            name: "filtered",
+            label: "Only the rows that match the filters",
+            type: "checkbox",
+          },
+      ]}
+      verb="Download"
+      submit={save}
+    >
+      <p className="quiet small">
+        <code>postern audit verify</code> checks a whole JSON Lines export offline, against a checkpoint that you kept
+        and the <a href="/.well-known/postern-audit-keys">public key</a>.
+      </p>
+    </FormButton>
+  );
+}

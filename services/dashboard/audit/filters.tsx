@@ -1,0 +1,108 @@
+import { X } from "lucide-react";
+import type { ReactNode } from "react";
+import type { AuditFilter } from "#contracts/api/audit";
+import type { AuditRow } from "#contracts/audit";
+import type { Status } from "#contracts/call";
+import { useQueryState } from "../data/query.ts";
+import { useRead } from "../data/workspace.ts";
+import { Button } from "../ui/button.tsx";
+import { FormButton } from "../ui/dialog.tsx";
+import { type Option, optionOf, Select } from "../ui/inputs.tsx";
+import { sentence } from "../ui/words.ts";
+
+const TYPES: AuditRow["type"][] = [
+  "decision",
+  "dispatch",
+  "outcome",
+  "approval",
+  "admin",
+  "system",
+  "capture",
+  "checkpoint",
+];
+const STATUSES: Status[] = [
+  "completed",
+  "denied",
+  "auth_required",
+  "approval_required",
+  "duplicate",
+  "conflict",
+  "not_sent",
+  "uncertain",
+];
+
+const PICKED = ["type", "status", "email", "connection"] as const;
+const TYPED = [
+  "tool",
+  "since",
+  "until",
+  "decision",
+  "action",
+  "reason",
+  "client",
+  "execution",
+  "approval",
+  "grant",
+  "trace",
+] as const;
+const HINTS: Partial<Record<keyof AuditFilter, object>> = {
+  since: { placeholder: "2026-03-01", hint: "A date in UTC, or a time with its zone." },
+  until: { placeholder: "2026-03-31T18:00:00+01:00" },
+  decision: { type: "select", options: [["", "Any"], "allow", "ask", "deny"] },
+  action: { placeholder: "policy.put" },
+};
+
+/** The filters in the URL. The gateway checks their values. */
+export function useFilter(): AuditFilter {
+  const [query] = useQueryState();
+  return Object.fromEntries([...PICKED, ...TYPED].flatMap((key) => (query[key] ? [[key, query[key]]] : [])));
+}
+
+export function Filters(): ReactNode {
+  const [query, change] = useQueryState();
+  const named = (values: string[]) => values.map((value) => [value, sentence(value)] as const);
+  const choices: Record<(typeof PICKED)[number], [string, Option[]]> = {
+    type: ["Type", named(TYPES)],
+    status: ["Status", named(STATUSES)],
+    email: ["Member", useRead("members.list", {}).data?.map(({ email }) => email) ?? []],
+    connection: ["Connection", useRead("connections.list", {}).data?.map(({ name }) => name) ?? []],
+  };
+  return (
+    <div className="card-head row filters">
+      {PICKED.map((key) => {
+        const [[label, options], value = ""] = [choices[key], query[key]];
+        const gone = value && !options.some((option) => optionOf(option)[0] === value) ? [value] : [];
+        return (
+          <Select
+            key={key}
+            aria-label={label}
+            value={value}
+            onChange={(event) => change({ [key]: event.target.value })}
+            options={[["", `Any ${label.toLowerCase()}`], ...options, ...gone]}
+          />
+        );
+      })}
+      <FormButton
+        button={{ text: "More filters" }}
+        title="More filters"
+        values={Object.fromEntries(TYPED.map((key) => [key, query[key] ?? ""]))}
+        fields={TYPED.map((key) => ({ name: key, label: sentence(key), optional: true, ...HINTS[key] }))}
+        verb="Apply"
+        submit={async (values) => change(Object.fromEntries(TYPED.map((key) => [key, values[key]?.trim()])))}
+      />
+      {TYPED.filter((key) => query[key]).map((key) => (
+        <Button
+          key={key}
+          look="subtle"
+          aria-label={`Remove the filter on ${key}`}
+          onClick={() => change({ [key]: null })}
+        >
+          <span className="chip">
+            {key}: {query[key]}
+          </span>{" "}
+          <X />
+        </Button>
+      ))}
+    </div>
+  );
+}

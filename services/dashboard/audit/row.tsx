@@ -1,0 +1,39 @@
+import type { ReactNode } from "react";
+import type { AuditRow } from "#contracts/audit";
+import { REASONS } from "#contracts/reasons";
+import { Facts, Snippet, Visible } from "../ui/text.tsx";
+import { duration, pretty, sentence } from "../ui/words.ts";
+
+const DECIDED = { allow: "allowed", ask: "approval_required", deny: "denied" };
+
+/** The one word that says how a row went, for its badge. */
+export function stateOf({ status, decision, detail, type }: AuditRow): string {
+  if (detail?.choice) return detail.choice === "deny" ? "denied" : "allowed";
+  return status ?? (decision ? DECIDED[decision] : type);
+}
+
+export function RowFacts({ row }: { row: AuditRow }): ReactNode {
+  const { reason, detail } = row;
+  const text = (value: unknown) => typeof value === "string" && value !== "" && <Visible text={value} />;
+  return (
+    <>
+      <Facts
+        facts={[
+          ["By", text(row.email && [row.email, row.channel].filter(Boolean).join(" through "))],
+          ["Resource", text(row.resource)],
+          ["Reason", reason && (REASONS[reason as keyof typeof REASONS]?.[1] ?? reason)],
+          ["Deciding rule", row.layer && `${row.layer}: ${row.rule}`],
+          ["Choice", typeof detail?.choice === "string" && sentence(detail.choice)],
+          ["Standing grant", text(row.grant)],
+          ["Took", typeof detail?.milliseconds === "number" && duration(detail.milliseconds)],
+          ["Finding", typeof detail?.finding === "string" && sentence(detail.finding)],
+          ["Note", text(detail?.note)],
+        ]}
+      />
+      <details open={!row.execution && !row.approval && row.type !== "decision"}>
+        <summary className="small">Row {row.seq} as stored</summary>
+        <Snippet what="row" text={pretty(row)} />
+      </details>
+    </>
+  );
+}

@@ -1,0 +1,121 @@
+import type { ReactNode } from "react";
+import type { CapturedMessage } from "#contracts/api/audit";
+import type { Input } from "#contracts/api/operations";
+import type { AuditRow } from "#contracts/audit";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { Dialog } from "../ui/dialog.tsx";
+import { Form } from "../ui/form.tsx";
+import { Empty, Loaded, Notice } from "../ui/states.tsx";
+import { Badge, State, toneOf, Visible, When } from "../ui/text.tsx";
+import { toast } from "../ui/toast.tsx";
+import { count, sentence } from "../ui/words.ts";
+import { RowFacts, stateOf } from "./row.tsx";
+
+const TITLES: Record<string, string> = { "approvals.decide": "Approval", "executions.note": "Finding" };
+
+function Steps({ rows, messages = [] }: { rows: AuditRow[]; messages?: CapturedMessage[] }): ReactNode {
+  if (rows.length === 0) return <Empty title="There is no such row" />;
+  return (
+    <ol className="timeline">
+      {rows.map((row) => (
+        <li key={row.seq} className={`stack tight ${toneOf(stateOf(row))}`}>
+          <div className="row">
+            <h3>{row.action ? (TITLES[row.action] ?? row.action) : sentence(row.type)}</h3>
+            <span className="grow">{stateOf(row) !== row.type && <State of={stateOf(row)} />}</span>
+            <When time={row.time} precise />
+          </div>
+          {messages
+            .filter(({ seq }) => seq === row.seq)
+            .map(({ role, content, characters }, at) => (
+              <p key={at} className="prose">
+                <Badge tone="warn">client-reported</Badge> <strong>{role}</strong>{" "}
+                {content === null ? (
+                  <span className="quiet">{count(characters, "character")}, not kept</span>
+                ) : (
+                  <Visible text={content} />
+                )}
+              </p>
+            ))}
+          <RowFacts row={row} />
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Finding({ id }: { id: string }): ReactNode {
+  const { api } = useWorkspace();
+  return (
+    <>
+      <Notice tone="warn">
+        Postern does not know whether this took effect, and never sends it again. Check at the provider.
+      </Notice>
+      <Form
+        values={{ finding: "" as Input<"executions.note">["finding"], note: "" }}
+        fields={[
+          {
+            name: "finding",
+            label: "What you found",
+            type: "select",
+            options: [
+              ["", "Choose"],
+              ["happened", "It happened"],
+              ["did_not_happen", "It did not happen"],
+              ["unknown", "It cannot be told"],
+            ],
+          },
+          {
+            name: "note",
+            label: "Note",
+            type: "lines",
+            optional: true,
+            hint: "It is added to the audit, which cannot be edited.",
+          },
+        ]}
+        verb="Add finding"
+        submit={(values) => api("executions.note", { id, ...values })}
+        onDone={() => toast("Finding added.")}
+      />
+    </>
+  );
+}
+
+const titleOf = (rows: AuditRow[] = []) => (
+  <Visible text={rows.find(({ tool }) => tool)?.tool ?? rows[0]?.action ?? "Audit"} />
+);
+
+export function CallSheet({ id, onClose }: { id: string; onClose(): void }): ReactNode {
+  const { isAdmin } = useWorkspace();
+  const timeline = useRead("executions.timeline", { id });
+  return (
+    <Dialog
+      size="sheet"
+      title={titleOf(timeline.data?.rows)}
+      about={[timeline.data?.rows[0]?.connection, id].filter(Boolean).join(" · ")}
+      onClose={onClose}
+    >
+      <Loaded query={timeline}>
+        {({ status, rows, messages }) => (
+          <>
+            <Steps rows={rows} messages={messages} />
+            {isAdmin && status === "uncertain" && <Finding key={rows.length} id={id} />}
+          </>
+        )}
+      </Loaded>
+    </Dialog>
+  );
+}
+
+/** A row of no execution. One about an approval is shown with the rest of that approval's. */
+export function RowSheet({ seq, onClose }: { seq: number; onClose(): void }): ReactNode {
+  const one = useRead("audit.list", { before: seq + 1, limit: 1 });
+  const approval = one.data?.[0]?.approval;
+  const related = useRead("audit.list", { approval }, { enabled: Boolean(approval) });
+  const execution = related.data?.find((row) => row.execution)?.execution;
+  if (execution) return <CallSheet id={execution} onClose={onClose} />;
+  return (
+    <Dialog size="sheet" title={titleOf(one.data)} about={one.data?.[0]?.connection} onClose={onClose}>
+      <Loaded query={approval ? related : one}>{(rows) => <Steps rows={rows.toReversed()} />}</Loaded>
+    </Dialog>
+  );
+}

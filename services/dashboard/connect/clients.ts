@@ -1,0 +1,44 @@
+import { pretty } from "../ui/words.ts";
+
+export interface Client {
+  title: string;
+  /** Where the snippet goes, and what to do after. */
+  before: string;
+  snippet(name: string, url: string): string;
+  after: string;
+}
+
+// A name and a URL here hold only letters, digits and `_.-:/`, so no shell needs them quoted.
+export const CLIENTS = {
+  "claude-code": {
+    title: "Claude Code",
+    before: "Run this in a terminal.",
+    snippet: (name, url) => `claude mcp add --transport http --scope user ${name} ${url}`,
+    after: "Then type /mcp in Claude Code, and sign in.",
+  },
+  claude: {
+    title: "Claude",
+    before: "In Claude's settings, open Connectors, choose Add custom connector, and paste this URL.",
+    snippet: (_name, url) => url,
+    after:
+      "Then choose Connect, and sign in. Claude connects from the internet, so it cannot reach a gateway on your own machine.",
+  },
+  cursor: {
+    title: "Cursor",
+    before: "Add this to ~/.cursor/mcp.json.",
+    snippet: (name, url) => pretty({ mcpServers: { [name]: { url } } }),
+    after: "Then sign in when Cursor asks.",
+  },
+  vscode: {
+    title: "VS Code",
+    before: "Run the command MCP: Open User Configuration, and add this.",
+    snippet: (name, url) => pretty({ servers: { [name]: { type: "http", url } } }),
+    after: "Then start the server from that file, and sign in.",
+  },
+  codex: {
+    title: "Codex",
+    before: "Run this in a terminal.",
+    snippet: (name, url) => `codex mcp add ${name} --url ${url}\ncodex mcp login ${name}`,
+    after: "Your browser opens for you to sign in.",
+  },
+} satisfies Record<string, Client>;

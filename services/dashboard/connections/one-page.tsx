@@ -1,0 +1,90 @@
+import { RefreshCw } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link, useParams } from "wouter";
+import type { DiscoveryReport } from "#contracts/api/connections";
+import { href } from "../data/query.ts";
+import { LIVE_MS, useRead, useWorkspace } from "../data/workspace.ts";
+import { ToolList } from "../review/tool-list.tsx";
+import { Action, ForAdmins } from "../ui/button.tsx";
+import { Page, Tabs } from "../ui/page.tsx";
+import { Loaded, Notice } from "../ui/states.tsx";
+import { Badge, Visible, When } from "../ui/text.tsx";
+import { BridgeState } from "./bridges.tsx";
+import { CardEditor, ConnectionSettings } from "./card-editor.tsx";
+import { Credentials } from "./credentials.tsx";
+import { healthOf, protocolName } from "./health.ts";
+import { Report } from "./report.tsx";
+
+export default function ConnectionPage(): ReactNode {
+  const { connection: name = "" } = useParams();
+  const { api } = useWorkspace();
+  const connection = useRead("connections.get", { connection: name });
+  const { data } = connection;
+  const bridges = useRead("bridges.list", {}, { enabled: Boolean(data?.bridge), everyMs: LIVE_MS });
+  const bridge = bridges.data?.find((one) => one.name === data?.bridge);
+  const [report, setReport] = useState<DiscoveryReport | undefined>(history.state?.report);
+  const health = data && healthOf(data);
+  return (
+    <Page
+      title={data?.displayName ?? name}
+      back={["/connections", "Connections"]}
+      about={
+        data &&
+        health && (
+          <span className="row">
+            <Badge tone={health.tone}>{health.text}</Badge>
+            <span>{protocolName(data.protocol)}</span>
+            {bridge ? (
+              <span>
+                through {bridge.name} <BridgeState bridge={bridge} />
+              </span>
+            ) : (
+              data.protocol !== "sandbox" && <span>{data.url}</span>
+            )}
+            {data.discoveredAt && (
+              <span>
+                checked <When time={data.discoveredAt} />
+              </span>
+            )}
+          </span>
+        )
+      }
+      actions={
+        data && (
+          <>
+            <Link className="button" href={href("/access", { connection: name })}>
+              Access
+            </Link>
+            <ForAdmins>
+              <Action run={() => api("connections.discover", { connection: name }).then(setReport)}>
+                <RefreshCw /> Discover again
+              </Action>
+            </ForAdmins>
+          </>
+        )
+      }
+    >
+      {health?.why && (
+        <Notice tone={health.tone}>
+          <p>
+            <Visible text={health.why} />{" "}
+            <Link href={href(`/connections/${name}`, { tab: "credentials" })}>Check its credentials</Link>
+          </p>
+        </Notice>
+      )}
+      {report && <Report report={report} />}
+      <Loaded query={connection}>
+        {(found) => (
+          <Tabs
+            tabs={{
+              tools: ["Tools", <ToolList connection={name} />],
+              credentials: ["Credentials", <Credentials connection={found} />],
+              card: ["Card", <CardEditor connection={found} />],
+              settings: ["Settings", <ConnectionSettings connection={found} />],
+            }}
+          />
+        )}
+      </Loaded>
+    </Page>
+  );
+}

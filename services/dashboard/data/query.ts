@@ -1,0 +1,32 @@
+import { useEffect, useState } from "react";
+import { useLocation } from "wouter";
+import { useSearch } from "wouter/use-browser-location";
+
+type Values = Record<string, string | null | undefined>;
+
+/** A path with a query. An empty value is left out. */
+export function href(path: string, values: Values): string {
+  const query = new URLSearchParams(Object.entries(values).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+  return query.size > 0 ? `${path}?${query}` : path;
+}
+
+/** The page's state in its URL, so that it survives a reload and can be sent to someone. */
+export function useQueryState(): [values: Record<string, string | undefined>, change: (values: Values) => void] {
+  const [, navigate] = useLocation();
+  const read = (search: string) => Object.fromEntries(new URLSearchParams(search));
+  const change = (values: Values) =>
+    navigate(href(location.pathname, { ...read(location.search), ...values }), { replace: true });
+  return [read(useSearch()), change];
+}
+
+const TYPING_PAUSE_MS = 250;
+
+/** A text, once it has stopped changing. */
+export function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
+}

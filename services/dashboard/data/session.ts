@@ -1,0 +1,41 @@
+import { ApiError, reach } from "#client/api";
+import { API_PATH } from "#contracts/api/operations";
+import { SESSION_ORGANISATIONS_PATH, SESSION_PATH, type Session, type SessionWorkspace } from "#contracts/api/tenants";
+import { workspaceOfState } from "#contracts/credential";
+
+const REMEMBERED = "postern-workspace";
+
+async function ask<Answer>(path: string, init: RequestInit = {}): Promise<Answer> {
+  const response = await reach(new URL(API_PATH + path, location.origin), init);
+  if (!response.ok) throw await ApiError.from(response);
+  return response.json();
+}
+
+export const readSession = (): Promise<Session> => ask(SESSION_PATH);
+
+export function createOrganisation(name: string): Promise<SessionWorkspace> {
+  const headers = { "content-type": "application/json" };
+  return ask(SESSION_ORGANISATIONS_PATH, { method: "POST", headers, body: JSON.stringify({ name }) });
+}
+
+/** A link names its workspace, and never falls back to another. Otherwise each tab stays where it was. */
+export function chooseWorkspace({ workspaces }: Session): SessionWorkspace | undefined {
+  const query = new URLSearchParams(location.search);
+  const named =
+    location.pathname === "/oauth/callback" ? workspaceOfState(query.get("state") ?? "") : query.get("workspace");
+  const find = (wanted: string | null) => workspaces.find(({ id }) => id === wanted);
+  const chosen = named
+    ? find(named)
+    : (find(sessionStorage.getItem(REMEMBERED)) ?? find(localStorage.getItem(REMEMBERED)) ?? workspaces[0]);
+  if (chosen) for (const storage of [sessionStorage, localStorage]) storage.setItem(REMEMBERED, chosen.id);
+  return chosen;
+}
+
+/** A full load, so that nothing of one workspace is ever shown in another. */
+export function openWorkspace(id: string): void {
+  location.assign(`/?${new URLSearchParams({ workspace: id })}`);
+}
+
+export function signIn(at = "/auth/sign-in"): void {
+  location.replace(`${at}?${new URLSearchParams({ return_to: location.pathname + location.search })}`);
+}

@@ -1,0 +1,154 @@
+import { type ReactNode, useState } from "react";
+import type { Output } from "#contracts/api/operations";
+import type { MemberView, Role } from "#contracts/api/people";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { ForAdmins } from "../ui/button.tsx";
+import { Confirm, FormButton } from "../ui/dialog.tsx";
+import type { Field } from "../ui/form.tsx";
+import { Search } from "../ui/inputs.tsx";
+import { Card } from "../ui/page.tsx";
+import { Empty, Loaded, Notice } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+import { Badge, Pair, Snippets } from "../ui/text.tsx";
+import { matches, sentence } from "../ui/words.ts";
+
+export const ROLE_FIELD: Field<{ role: Role }> = {
+  name: "role",
+  label: "Role",
+  type: "select",
+  options: [
+    ["member", "Member: uses tools"],
+    ["admin", "Admin: governs and approves"],
+    ["auditor", "Auditor: sees everything, changes nothing"],
+  ],
+};
+
+export function useTeamsField(): Field<{ teams: string[] }> | false {
+  const options = useRead("teams.list", {}).data?.map(({ name }) => name) ?? [];
+  return options.length > 0 && { name: "teams", label: "Teams", type: "checks", options };
+}
+
+function keyOf({ clientId, clientSecret, tokenUrl, mcpUrl }: Output<"serviceAccounts.create">): ReactNode {
+  return (
+    <>
+      <Notice tone="warn">The secret is shown only now.</Notice>
+      <Snippets
+        of={{ "Client ID": clientId, "Client secret": clientSecret, "Token URL": tokenUrl, "MCP URL": mcpUrl }}
+      />
+    </>
+  );
+}
+
+function MemberActions({ member, teams }: { member: MemberView; teams: ReturnType<typeof useTeamsField> }): ReactNode {
+  const { api } = useWorkspace();
+  const { email, name, service } = member;
+  // Only what was changed is sent, so that another admin's change to the rest stands.
+  const update = (values: { role: Role; teams: string[] }) =>
+    api("members.update", {
+      email,
+      role: values.role === member.role ? undefined : values.role,
+      teams: values.teams.toSorted().join() === member.teams.toSorted().join() ? undefined : values.teams,
+    });
+  return (
+    <>
+      {(!service || teams) && (
+        <FormButton
+          button={{ text: "Edit", label: `Edit ${email}`, look: "subtle" }}
+          title={email}
+          values={{ role: member.role, teams: member.teams }}
+          fields={[!service && ROLE_FIELD, teams]}
+          verb="Save"
+          done="Saved."
+          submit={update}
+        />
+      )}
+      {service && (
+        <Confirm
+          verb="Rotate"
+          what={`the secret of ${name}`}
+          about="Its old secret and its tokens end at once."
+          run={() => api("serviceAccounts.rotate", { name }).then(keyOf)}
+        />
+      )}
+      <Confirm
+        verb="Remove"
+        what={email}
+        about="Their access ends at once in every environment, with their tokens, approvals and grants."
+        run={() => api("members.revoke", { email })}
+        done="Removed."
+      />
+    </>
+  );
+}
+
+export function People({ services }: { services: boolean }): ReactNode {
+  const { api, me } = useWorkspace();
+  const members = useRead("members.list", {});
+  const teams = useTeamsField();
+  const [search, setSearch] = useState("");
+  const add = (
+    <ForAdmins>
+      <FormButton
+        button={{ text: "New service account" }}
+        title="New service account"
+        values={{ name: "", teams: [] as string[] }}
+        fields={[{ name: "name", label: "Name", placeholder: "nightly-report" }, teams]}
+        verb="Create"
+        submit={(values) => api("serviceAccounts.create", values).then(keyOf)}
+      />
+    </ForAdmins>
+  );
+  return (
+    <Card
+      title={services ? "Service accounts" : "People"}
+      about={services && "Members that sign in with client credentials. They follow policy, and never approve."}
+      actions={services ? add : <Search label="Search members" value={search} onChange={setSearch} />}
+    >
+      <Loaded query={members}>
+        {(all) => (
+          <Table
+            rows={all
+              .filter(
+                ({ service, name, email, role, teams }) =>
+                  service === services && matches(search, name, email, role, ...teams),
+              )
+              .sort((a, b) => Number(b.active) - Number(a.active))}
+            id={({ id }) => id}
+            empty={<Empty title={services ? "No service accounts" : "Nobody matches"} />}
+            columns={[
+              {
+                name: "Name",
+                role: "lead",
+                cell: ({ id, name, email }) => (
+                  <Pair under={email}>
+                    <strong>{name}</strong> {id === me.id && <span className="quiet">you</span>}
+                  </Pair>
+                ),
+              },
+              {
+                name: "Role",
+                role: "bare",
+                cell: ({ role, active }) => (
+                  <Badge tone={!active ? "bad" : role === "admin" ? "info" : "plain"}>
+                    {active ? sentence(role) : "Removed"}
+                  </Badge>
+                ),
+              },
+              { name: "Teams", cell: ({ teams }) => teams.join(", ") || null },
+              {
+                name: "Actions",
+                role: "actions",
+                cell: (member) =>
+                  member.active && (
+                    <ForAdmins>
+                      <MemberActions member={member} teams={teams} />
+                    </ForAdmins>
+                  ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}

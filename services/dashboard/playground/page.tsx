@@ -1,0 +1,139 @@
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Output } from "#contracts/api/operations";
+import type { Json, JsonObject } from "#json/value";
+import { href, useQueryState, useSettled } from "../data/query.ts";
+import { useRead, useWorkspace } from "../data/workspace.ts";
+import { Segments } from "../ui/button.tsx";
+import { Form } from "../ui/form.tsx";
+import { Search } from "../ui/inputs.tsx";
+import { Card, Page } from "../ui/page.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Badge, Visible } from "../ui/text.tsx";
+import { pretty } from "../ui/words.ts";
+import { formOf, parseArguments, type Texts } from "./arguments.ts";
+import { type Answer, Result } from "./result.tsx";
+
+/** The name that the connection itself gives a capability. */
+const nameIn = (uri: string) => decodeURIComponent(uri.slice(uri.lastIndexOf("/") + 1, uri.lastIndexOf("#")));
+
+function exampleIn(text: string | undefined): JsonObject {
+  try {
+    return parseArguments(text ?? "{}");
+  } catch {
+    return {};
+  }
+}
+
+function Call({
+  capability: { uri, connection, access, definition },
+}: {
+  capability: Output<"capabilities.get">;
+}): ReactNode {
+  const { api } = useWorkspace();
+  const [query] = useQueryState();
+  const [view, setView] = useState<"form" | "json">("form");
+  const [values, setValues] = useState(exampleIn(query.arguments));
+  const [answer, setAnswer] = useState<Answer>();
+  const form = formOf(definition.inputSchema as Json);
+  const call = async (texts: Texts) => {
+    setAnswer(undefined);
+    const args = view === "form" ? form.argumentsOf(texts) : parseArguments(texts.json ?? "");
+    setValues(args);
+    const began = performance.now();
+    const result = await api("capabilities.invoke", { uri, arguments: args });
+    setAnswer({ result, milliseconds: Math.round(performance.now() - began) });
+  };
+  return (
+    <>
+      <Card
+        title={nameIn(uri)}
+        about={connection}
+        actions={
+          <>
+            <Badge tone={access === "write" ? "warn" : "plain"}>{access === "write" ? "Writes" : "Reads"}</Badge>
+            <Segments
+              label="Arguments as"
+              value={view}
+              options={[
+                ["form", "Form"],
+                ["json", "JSON"],
+              ]}
+              onChange={setView}
+            />
+          </>
+        }
+      >
+        <div className="padded stack">
+          {typeof definition.description === "string" && (
+            <p className="quiet prose">
+              <Visible text={definition.description} />
+            </p>
+          )}
+          <Form<Texts, void>
+            key={view}
+            values={view === "form" ? form.textsOf(values) : { json: pretty(values) }}
+            fields={view === "form" ? form.fields : [{ name: "json", label: "Arguments", type: "code", rows: 8 }]}
+            verb="Call"
+            submit={call}
+          />
+        </div>
+      </Card>
+      {answer && <Result answer={answer} connection={connection} />}
+    </>
+  );
+}
+
+export default function PlaygroundPage(): ReactNode {
+  const [{ uri = "" }] = useQueryState();
+  const [search, setSearch] = useState("");
+  const query = useSettled(search.trim()) || undefined;
+  const listed = useRead("capabilities.list", { query, limit: 100 }, { keep: true });
+  const chosen = useRead("capabilities.get", { uri }, { enabled: uri !== "" });
+  return (
+    <Page
+      title="Playground"
+      about="Call a tool as yourself. It is a real call: decided, sent and recorded like any agent's."
+    >
+      <div className="picker">
+        <div className="card">
+          <div className="row picker-search">
+            <Search label="Search your tools" value={search} onChange={setSearch} />
+          </div>
+          <Loaded query={listed}>
+            {({ capabilities, nextCursor }) => (
+              <nav className="picker-list" aria-label="Your tools">
+                {[...Map.groupBy(capabilities, ({ connection }) => connection)].map(([connection, group]) => (
+                  <div key={connection} className="picker-group">
+                    <p className="group-name">{connection}</p>
+                    {group.map((one) => (
+                      <Link
+                        key={one.uri}
+                        className="picker-item"
+                        href={href("/playground", { uri: one.uri })}
+                        aria-current={one.uri === uri ? "true" : undefined}
+                      >
+                        <Visible text={nameIn(one.uri)} />
+                      </Link>
+                    ))}
+                  </div>
+                ))}
+                {capabilities.length === 0 && <Empty title={query ? "Nothing matches" : "No tool is open to you"} />}
+                {nextCursor && <p className="group-name">Search to find the rest.</p>}
+              </nav>
+            )}
+          </Loaded>
+        </div>
+        <div className="stack">
+          {uri ? (
+            <Loaded query={chosen}>{(found) => <Call key={found.uri} capability={found} />}</Loaded>
+          ) : (
+            <div className="card">
+              <Empty title="Choose a tool">You see those that are reviewed and that policy may let you call.</Empty>
+            </div>
+          )}
+        </div>
+      </div>
+    </Page>
+  );
+}

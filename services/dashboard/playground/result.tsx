@@ -1,0 +1,93 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Output } from "#contracts/api/operations";
+import type { Outcome } from "#contracts/call";
+import { parseExact } from "#json/parse";
+import { RequestState } from "../approvals/request.tsx";
+import { href } from "../data/query.ts";
+import { LIVE_MS, useRead, useWorkspace } from "../data/workspace.ts";
+import { Card } from "../ui/page.tsx";
+import { Notice } from "../ui/states.tsx";
+import { Snippet, State } from "../ui/text.tsx";
+import { duration, pretty } from "../ui/words.ts";
+
+/** A result may be megabytes long, which nobody reads on a page. */
+const MAX_CHARS_SHOWN = 100_000;
+
+export interface Answer {
+  result: Output<"capabilities.invoke">;
+  milliseconds: number;
+}
+
+function textOf(block: Record<string, unknown>): string {
+  if (typeof block.text !== "string") return pretty(block);
+  try {
+    return pretty(parseExact(block.text));
+  } catch {
+    return block.text;
+  }
+}
+
+const cut = (text: string) =>
+  text.length > MAX_CHARS_SHOWN
+    ? `${text.slice(0, MAX_CHARS_SHOWN)}\n… and ${text.length - MAX_CHARS_SHOWN} more characters`
+    : text;
+
+function Waiting({ id }: { id: string }): ReactNode {
+  const state = useRead("approvals.get", { id }, { everyMs: LIVE_MS }).data?.state ?? "pending";
+  return (
+    <Notice tone={state === "allowed" ? "good" : "warn"}>
+      <p>
+        <RequestState state={state} /> {state === "pending" && "Nothing was sent. Another admin must decide. "}
+        {state === "allowed" && "Press Call again to run it. "}
+        <Link href={`/approvals/${id}`}>See the request</Link>
+      </p>
+    </Notice>
+  );
+}
+
+export function Result({
+  answer: { result, milliseconds },
+  connection,
+}: {
+  answer: Answer;
+  connection: string;
+}): ReactNode {
+  const { seesAll } = useWorkspace();
+  const { status, approvalId, executionId } = result._meta["postern/outcome"] as Outcome;
+  const actions = (
+    <>
+      <span className="quiet small">{duration(milliseconds)}</span>
+      <span role="status">
+        <State of={status} />
+      </span>
+      {seesAll && executionId && (
+        <Link className="button subtle" href={href("/audit", { call: executionId })}>
+          Timeline
+        </Link>
+      )}
+    </>
+  );
+  return (
+    <Card title="Result" actions={actions}>
+      <div className="padded stack">
+        {status === "auth_required" && (
+          <div>
+            <Link className="button primary" href={`/connect/${connection}`}>
+              Connect your account
+            </Link>
+          </div>
+        )}
+        {status === "approval_required" && approvalId ? (
+          <Waiting id={approvalId} />
+        ) : (
+          result.content.map((block, at) => <Snippet key={at} what="result" text={cut(textOf(block))} />)
+        )}
+        <details>
+          <summary className="small">What an agent receives</summary>
+          <Snippet what="whole result" text={cut(pretty(result))} />
+        </details>
+      </div>
+    </Card>
+  );
+}

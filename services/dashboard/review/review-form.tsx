@@ -1,0 +1,125 @@
+import type { ReactNode } from "react";
+import {
+  DEFAULT_DELIVERED_WINDOW_SECONDS,
+  DEFAULT_LOST_WINDOW_SECONDS,
+  MAX_DUPLICATE_WINDOW_SECONDS,
+  MAX_RESOURCE_FIELDS,
+} from "#contracts/limits";
+import type { Access } from "#contracts/review";
+import type { Json } from "#json/value";
+import { useWorkspace } from "../data/workspace.ts";
+import { Form } from "../ui/form.tsx";
+import { toast } from "../ui/toast.tsx";
+import { linesOf } from "../ui/words.ts";
+import type { Tool } from "./tool-sheet.tsx";
+import { isReadOnlyKind, pathsOf } from "./words.ts";
+
+const WINDOW: [number, number] = [0, MAX_DUPLICATE_WINDOW_SECONDS];
+
+export function ReviewForm({
+  connection,
+  tool,
+  onDone,
+}: {
+  connection: string;
+  tool: Tool;
+  onDone(): void;
+}): ReactNode {
+  const { api, isAdmin } = useWorkspace();
+  const { name, kind, digest, hint, review, proposedShow } = tool;
+  const [earlier, shown] = [review?.resource?.fields ?? [], review?.show ?? []];
+  // The fields of a resource are joined in order, so those of the earlier review stay first.
+  const paths = [...new Set([...earlier, ...pathsOf(tool.definition.inputSchema as Json), ...shown])];
+  const proposed = (path: string) => [path, proposedShow.includes(path) ? `${path} (suggested)` : path] as const;
+  return (
+    <Form
+      readOnly={!isAdmin}
+      values={{
+        access: (isReadOnlyKind(kind) ? "read" : (review?.access ?? "")) as Access,
+        show: shown,
+        fields: earlier,
+        restricted: Boolean(review?.resource?.allowed),
+        allowed: review?.resource?.allowed?.join("\n") ?? "",
+        more: Boolean(review?.exempt_format),
+        exempt: review?.exempt_format ?? "",
+        delivered: review?.duplicate_windows.delivered_seconds ?? DEFAULT_DELIVERED_WINDOW_SECONDS,
+        lost: review?.duplicate_windows.lost_seconds ?? DEFAULT_LOST_WINDOW_SECONDS,
+      }}
+      fields={({ access, fields, restricted, more }) => [
+        !isReadOnlyKind(kind) && {
+          name: "access",
+          label: "What it does",
+          type: "select",
+          options: [
+            ["", "Choose"],
+            ["read", "Reads only"],
+            ["write", "Writes, or has any other effect"],
+          ],
+          hint: hint
+            ? `The server hints that it ${hint}s. Nothing checks that, so judge for yourself.`
+            : "The server gives no hint.",
+        },
+        paths.length > 0 && {
+          name: "show",
+          label: "Fields shown to an approver",
+          type: "checks",
+          options: paths.map(proposed),
+          hint: "Kept encrypted, with secrets masked, only while a request waits.",
+        },
+        paths.length > 0 && {
+          name: "fields",
+          label: "Fields that name its resource",
+          type: "checks",
+          options: paths,
+          hint:
+            fields.length > 0
+              ? `The resource is ${fields.map((field) => `{${field}}`).join("/")}. It is recorded in the audit.`
+              : `Up to ${MAX_RESOURCE_FIELDS}. Rules and grants can then be about one resource.`,
+        },
+        fields.length > 0 && { name: "restricted", label: "Allow only some resources", type: "checkbox" },
+        fields.length > 0 &&
+          restricted && {
+            name: "allowed",
+            label: "Allowed resources",
+            type: "lines",
+            optional: true,
+            placeholder: "acme/website\nacme-labs/*",
+            hint: "One a line: exact, or a prefix that ends in /*.",
+          },
+        { name: "more", label: "Show repeats and the secret scan", type: "checkbox" },
+        more &&
+          access === "write" && {
+            name: "delivered",
+            label: "Seconds that the same write is a duplicate after its result",
+            type: "number",
+            range: WINDOW,
+          },
+        more &&
+          access === "write" && {
+            name: "lost",
+            label: "Seconds that it is a duplicate when the answer was lost",
+            type: "number",
+            range: WINDOW,
+          },
+        more && {
+          name: "exempt",
+          label: "Secret format that it may carry",
+          optional: true,
+          placeholder: "github-token",
+        },
+      ]}
+      verb={tool.state === "active" ? "Save review" : "Activate"}
+      onCancel={onDone}
+      onDone={() => {
+        toast("Review saved.");
+        onDone();
+      }}
+      submit={({ access, show, fields, restricted, allowed, exempt, delivered, lost }) => {
+        const resource = fields.length > 0 ? { fields, allowed: restricted ? linesOf(allowed) : null } : null;
+        const duplicate_windows = { delivered_seconds: delivered, lost_seconds: lost };
+        const settings = { access, show, resource, exempt_format: exempt.trim() || null, duplicate_windows };
+        return api("tools.review", { connection, tools: [{ kind, name, digest, ...settings }] });
+      }}
+    />
+  );
+}

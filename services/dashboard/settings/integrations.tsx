@@ -1,0 +1,157 @@
+import type { ReactNode } from "react";
+import type { FieldValues } from "react-hook-form";
+import type { Integration, IntegrationKind } from "#contracts/api/integrations";
+import { SLOW_MS, useRead, useWorkspace } from "../data/workspace.ts";
+import { ForAdmins } from "../ui/button.tsx";
+import { Confirm, FormButton } from "../ui/dialog.tsx";
+import type { Field } from "../ui/form.tsx";
+import { Card } from "../ui/page.tsx";
+import { Loaded, Notice } from "../ui/states.tsx";
+import { Badge, Facts, Snippets } from "../ui/text.tsx";
+import { number } from "../ui/words.ts";
+
+interface Kind {
+  title: string;
+  about: string;
+  values: FieldValues;
+  fields: Field<FieldValues>[];
+}
+
+const URL_FIELD: Field<FieldValues> = { name: "url", label: "URL", type: "url", placeholder: "https://" };
+const INCLUDE: Field<FieldValues> = {
+  name: "includeFields",
+  label: "Include the fields that approvers see",
+  type: "checkbox",
+};
+
+const KINDS: Record<IntegrationKind, Kind> = {
+  slack: {
+    title: "Slack",
+    about: "Ask for approvals in a channel, with the three buttons.",
+    values: { channel: "", botToken: "", signingSecret: "", includeFields: false },
+    fields: [
+      { name: "channel", label: "Channel ID", placeholder: "C0123456789" },
+      { name: "botToken", label: "Bot token", type: "secret" },
+      { name: "signingSecret", label: "Signing secret", type: "secret" },
+      INCLUDE,
+    ],
+  },
+  webhook: {
+    title: "Webhook",
+    about: "Signed notices of approvals, changed tools and uncertain writes.",
+    values: { url: "", includeFields: false },
+    fields: [URL_FIELD, INCLUDE],
+  },
+  siem: {
+    title: "SIEM",
+    about: "Every audit row, signed and in order, resumed after an outage.",
+    values: { url: "", from: "" },
+    fields: [
+      URL_FIELD,
+      {
+        name: "from",
+        label: "Send",
+        type: "select",
+        optional: true,
+        options: [
+          ["", "From where it left off, or else from now"],
+          ["now", "From now"],
+          ["start", "The whole audit"],
+        ],
+      },
+    ],
+  },
+  evaluator: {
+    title: "Content evaluator",
+    about: "Your own service sees arguments and results, and can only tighten a decision.",
+    values: { url: "", timeoutSeconds: 5, checks: ["arguments", "result"] },
+    fields: [
+      URL_FIELD,
+      { name: "checks", label: "It checks", type: "checks", options: ["arguments", "result"] },
+      {
+        name: "timeoutSeconds",
+        label: "Seconds to wait",
+        type: "number",
+        range: [1, 30],
+        hint: "If it does not answer, the call is refused.",
+      },
+    ],
+  },
+};
+
+function One({
+  kind,
+  set,
+}: {
+  kind: IntegrationKind;
+  set: { settings: Integration; problem: string | null; waiting: number } | undefined;
+}): ReactNode {
+  const { api } = useWorkspace();
+  const { title, about, values, fields } = KINDS[kind];
+  const saved: FieldValues = set?.settings ?? {};
+  const save = async ({ from, ...given }: FieldValues) => {
+    const trimmed = Object.entries(given).map(([key, value]) => [
+      key,
+      typeof value === "string" ? value.trim() : value,
+    ]);
+    const answer = await api(`integrations.${kind}`, { ...Object.fromEntries(trimmed), ...(from && { from }) });
+    if ("interactivityUrl" in answer)
+      return <Snippets of={{ "Give this to the Slack app as its interactivity URL": answer.interactivityUrl }} />;
+    return (
+      <>
+        <Notice tone="warn">The secret is shown only now. Saving again makes a new one.</Notice>
+        <Snippets of={{ "Signing secret": answer.signingSecret }} />
+      </>
+    );
+  };
+  const actions = (
+    <>
+      {set && <Badge tone={set.problem ? "bad" : "good"}>{set.problem ? "Failing" : "On"}</Badge>}
+      <ForAdmins>
+        <FormButton
+          button={{ text: set ? "Edit" : "Set up", label: `${set ? "Edit" : "Set up"} ${title}` }}
+          {...{ title, about, fields }}
+          values={Object.fromEntries(Object.entries(values).map(([key, value]) => [key, saved[key] ?? value]))}
+          verb="Save"
+          submit={save}
+        />
+        {set && (
+          <Confirm
+            verb="Remove"
+            what={title}
+            about="Its secrets and anything waiting to be sent are erased."
+            run={() => api("integrations.delete", { kind })}
+            done="Removed."
+          />
+        )}
+      </ForAdmins>
+    </>
+  );
+  return (
+    <Card title={title} about={about} actions={actions}>
+      {set && (
+        <div className="padded">
+          <Facts
+            facts={[
+              ["Sends to", saved.url ?? saved.channel],
+              ["Waiting", set.waiting > 0 && number(set.waiting)],
+              ["Last problem", set.problem],
+            ]}
+          />
+        </div>
+      )}
+    </Card>
+  );
+}
+
+export function Integrations(): ReactNode {
+  return (
+    <Loaded query={useRead("integrations.list", {}, { everyMs: SLOW_MS })}>
+      {(all) =>
+        (Object.keys(KINDS) as IntegrationKind[]).map((kind) => (
+          <One key={kind} kind={kind} set={all.find(({ settings }) => settings.kind === kind)} />
+        ))
+      }
+    </Loaded>
+  );
+}

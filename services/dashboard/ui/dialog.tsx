@@ -1,0 +1,132 @@
+import * as Radix from "@radix-ui/react-dialog";
+import { X } from "lucide-react";
+import { isValidElement, type ReactNode, useRef, useState } from "react";
+import type { FieldValues } from "react-hook-form";
+import { Button, type Look } from "./button.tsx";
+import { Form, type FormProps } from "./form.tsx";
+import { toast } from "./toast.tsx";
+
+interface DialogProps {
+  title: ReactNode;
+  about?: ReactNode;
+  size?: "wide" | "sheet";
+  onClose(): void;
+  children: ReactNode;
+}
+
+/** Radix's own overlay is left out, since it adds a style element that the content security policy refuses. */
+export function Dialog({ title, about, size, onClose, children }: DialogProps): ReactNode {
+  const [opener] = useState(document.activeElement as HTMLElement | null);
+  const content = useRef<HTMLDivElement>(null);
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <div className="backdrop">
+          <Radix.Content
+            ref={content}
+            className={`dialog ${size ?? ""}`}
+            {...(about ? {} : { "aria-describedby": undefined })}
+            onOpenAutoFocus={(event) => {
+              event.preventDefault();
+              const field = size === "sheet" ? null : content.current?.querySelector<HTMLElement>(".input");
+              (field ?? content.current)?.focus();
+            }}
+            onCloseAutoFocus={() => opener?.focus()}
+            // A stray click must not throw away a half-filled form, or a secret that is shown once.
+            onInteractOutside={(event) => size !== "sheet" && event.preventDefault()}
+          >
+            <div className="dialog-head">
+              <div className="grow">
+                <Radix.Title>{title}</Radix.Title>
+                {about && <Radix.Description className="quiet">{about}</Radix.Description>}
+              </div>
+              <Button look="subtle" aria-label="Close" onClick={onClose}>
+                <X />
+              </Button>
+            </div>
+            <div className="dialog-body stack">{children}</div>
+          </Radix.Content>
+        </div>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}
+
+interface OpenerProps {
+  text: ReactNode;
+  /** The button's name, where its text does not say enough. */
+  label?: string;
+  look?: Look;
+  children(close: () => void): ReactNode;
+}
+
+/** A button, and the dialog that it opens. */
+export function Opener({ text, label, look, children }: OpenerProps): ReactNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button look={look} aria-label={label} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+        {text}
+      </Button>
+      {open && children(() => setOpen(false))}
+    </>
+  );
+}
+
+type FormDialogProps<Values> = Omit<FormProps<Values, unknown>, "onDone" | "onCancel"> &
+  Omit<DialogProps, "children"> & { done?: string };
+
+/** When `submit` gives an element, such as a new token, that is shown in place of the form. */
+export function FormDialog<Values extends FieldValues>(props: FormDialogProps<Values>): ReactNode {
+  const { title, about, size, onClose, done, ...form } = props;
+  const [result, setResult] = useState<ReactNode>();
+  // What the form was opened on, so that a version refreshed meanwhile cannot hide a conflict.
+  const [submit] = useState(() => form.submit);
+  const finish = (answer: unknown) => {
+    if (isValidElement(answer)) return setResult(answer);
+    if (done) toast(done);
+    onClose();
+  };
+  return (
+    <Dialog title={title} about={result ? undefined : about} size={size} onClose={onClose}>
+      {result ?? <Form {...form} submit={submit} onDone={finish} onCancel={onClose} />}
+      {result && (
+        <div className="row actions">
+          <Button look="primary" onClick={onClose} autoFocus>
+            Done
+          </Button>
+        </div>
+      )}
+    </Dialog>
+  );
+}
+
+type FormButtonProps<Values> = Omit<FormDialogProps<Values>, "onClose"> & { button: Omit<OpenerProps, "children"> };
+
+export function FormButton<Values extends FieldValues>({ button, ...dialog }: FormButtonProps<Values>): ReactNode {
+  return <Opener {...button}>{(close) => <FormDialog {...dialog} onClose={close} />}</Opener>;
+}
+
+interface ConfirmProps {
+  verb: string;
+  /** What the verb acts on. */
+  what: string;
+  about: string;
+  run(): Promise<unknown>;
+  done?: string;
+  look?: Look;
+}
+
+export function Confirm({ verb, what, about, run, done, look = "subtle" }: ConfirmProps): ReactNode {
+  const button = { text: verb, label: `${verb} ${what}`, look };
+  return (
+    <FormButton
+      {...{ button, about, verb, done }}
+      title={`${verb} ${what}?`}
+      look="danger"
+      values={{}}
+      fields={[]}
+      submit={run}
+    />
+  );
+}
