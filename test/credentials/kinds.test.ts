@@ -26,7 +26,7 @@ async function store({ api }, fields) {
 }
 
 describe("oauth2_cc", () => {
-  test("one token from a real provider serves every member, until it is turned away or the secret is replaced", async () => {
+  test("one token from a real provider serves every member, and is renewed when it is turned away or lacks a scope", async () => {
     const client = { client_id: "gateway", client_secret: "marked-client-secret" };
     const clients = [{ ...client, grant_types: ["client_credentials"], response_types: [], redirect_uris: [] }];
     const [org, bank] = await Promise.all([mesh().organisation(), guardedBank({ clients })]);

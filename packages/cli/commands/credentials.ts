@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { AccountView, Revocation, SecretView } from "#contracts/api/credentials";
 import type { Context } from "../context.ts";
+import { addKeyCommands } from "../keys/command.ts";
 import { table } from "../output.ts";
 import { readSecret } from "../stdin.ts";
 import { discoveryLines } from "../views.ts";
@@ -93,4 +94,5 @@ export function addCredentialCommands(program: Command, context: Context): void 
     context,
   );
   addAccountCommands(program.command("accounts").description("Your own accounts at providers"), context);
+  addKeyCommands(program.command("keys").description("Rotate the keys that encrypt stored records"), context);
 }
