@@ -39,7 +39,9 @@ export async function route(
   bytes: number,
 ): ReturnType<RuntimeService["handle"]> {
   try {
-    const output = await run(context, operation, input, bytes);
+    const work = () => run(context, operation, input, bytes);
+    // A move waits for the requests that it has admitted, and a watch lasts minutes.
+    const output = await (operation === "agent.watch" ? work() : context.placement.admit(operation, work));
     return output instanceof Refused ? { refusal: { ...output } } : { json: JSON.stringify(output) };
   } catch (error) {
     if (error instanceof LedgerFull) return { refusal: { ...error.refusal } };

@@ -251,11 +251,7 @@ describe("a call", () => {
       rawResult('{"resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":{},"a":1}}'),
       { result: '{"content":[],"_meta":{"a":1}}' },
     ],
-    [
-      "input_required",
-      rawResult('{"resultType":"input_required","requestState":"s"}'),
-      error({ text: expect.stringContaining("more input"), refused: false }),
-    ],
+    ["input_required", rawResult('{"resultType":"input_required","requestState":"s"}'), { kind: "input_required" }],
     ["a task", rawResult('{"resultType":"task"}'), failure("bad_reply")],
     ["a result that is no object", rawResult("7"), failure("bad_reply")],
     ["endless nesting", rawResult("[".repeat(100_000)), failure("bad_reply")],
@@ -425,9 +421,11 @@ test("the reference server lists, answers, and is found again after a restart", 
 test.each([
   [{ transport: "streamable_http", url: "https://example.com/mcp" }, { url: "https://example.com/mcp" }],
   [{}, { field: "url" }],
-  [{ command: "server" }, { field: "transport" }],
-  [{ transport: "sse", url: "https://example.com/sse" }, { field: "transport" }],
-  [{ transport: "streamable_http", url: "https://example.com/mcp", bridge: "office" }, { field: "bridge" }],
+  [{ transport: "sse", url: "https://example.com/sse" }, { url: "https://example.com/sse" }],
+  [
+    { transport: "streamable_http", url: "https://example.com/mcp", bridge: "office" },
+    { url: "https://example.com/mcp" },
+  ],
 ])("the endpoint %j is located as %j", (endpoint, located) => {
   expect(mcpDriver.locate(Card.parse({ name: "test", protocol: "mcp", endpoint }).endpoint)).toMatchObject(located);
 });

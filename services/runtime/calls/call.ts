@@ -5,10 +5,12 @@ import { logFault } from "#log/fault";
 import { withPublicLinks } from "../catalogue/links.ts";
 import { publicUri } from "../catalogue/uris.ts";
 import type { Context } from "../context.ts";
-import { LedgerFull } from "../ledger/ledger.ts";
+import { LedgerFull, OUTCOME_TRIES } from "../ledger/ledger.ts";
 import { withRoom } from "../ledger/room.ts";
+import type { Transaction } from "../ledger/transaction.ts";
 import { admit, type Intent, type Stop } from "./admit.ts";
 import type { Ending } from "./check-reply.ts";
+import { close } from "./close.ts";
 import { onCancelled } from "./delivery.ts";
 import { examine } from "./examine.ts";
 import { type Broken, resume } from "./legs.ts";
@@ -58,10 +60,15 @@ interface Decided {
 async function decideCall(context: Context, request: AgentCall): Promise<Decided> {
   if (context.ledger.databaseBytes > MAX_DATABASE_BYTES_FOR_CALLS) return denied(new Refused("storage_full"));
   let held: Held | undefined;
+  const planned: Intent[] = [];
   try {
     const examined = await examine(context, request);
-    if (request.state === undefined)
-      return { decided: await context.ledger.commit((tx) => admit(context, tx, examined)) };
+    const plan = (tx: Transaction) => {
+      const decided = admit(context, tx, examined);
+      if (!("status" in decided)) planned.push(decided);
+      return decided;
+    };
+    if (request.state === undefined) return { decided: await context.ledger.commit(plan) };
 
     const opened = examined.subject && openState(context, examined.subject, request.state);
     held = opened?.held ? takeHeld(opened.held) : undefined;
@@ -70,8 +77,19 @@ async function decideCall(context: Context, request: AgentCall): Promise<Decided
   } catch (error) {
     if (error instanceof LedgerFull) return { held, ...denied(error.refusal) };
     logFault("decision", error);
+    if (planned.length > 0) context.background("abandoned intent", abandon(context, planned));
     return { held, ...denied(new Refused("internal_error", "It denies a call that it cannot decide and record.")) };
   }
+}
+
+/** An intent may have committed unseen. Its salt never left this request, so no broker can have sent it. */
+function abandon({ ledger }: Context, planned: Intent[]): Promise<void> {
+  return ledger.commit((tx) => {
+    for (const { execution, about } of planned) {
+      if (tx.state.executions.get(execution.id)?.status !== "running") continue;
+      close(tx, execution, { status: "not_sent", refusal: { reason: "interrupted" } }, about);
+    }
+  }, OUTCOME_TRIES);
 }
 
 function denied(refusal: Refused): Decided {
