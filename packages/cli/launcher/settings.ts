@@ -6,8 +6,8 @@ import { Failure } from "../failure.ts";
 import { readStored, writeStored } from "../stored.ts";
 import type { Description } from "./describe.ts";
 
-/** D1 gives an account 1 TB unless it asks for more, which is 100 full databases. */
-export const MAX_TENANT_DATABASES: number = 500;
+/** One request measures them all, and a request may make 1,000 queries. */
+export const MAX_TENANT_DATABASES: number = 900;
 
 /** The local launcher sets these. A deployment never has them. */
 export const LOCAL_SWITCHES: string[] = ["ALLOW_LOOPBACK", "PRINT_MAIL"];

@@ -1,0 +1,81 @@
+// Stands in for wrangler 4 and the account behind it, which is the JSON file that ACCOUNT names. It takes the
+// commands, flags and outputs of the real program, and refuses a Worker whose bindings lead nowhere.
+import { randomUUID } from "node:crypto";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+
+const read = (path) => JSON.parse(readFileSync(path, "utf8"));
+const account = read(process.env.ACCOUNT);
+const strings = (...names) => Object.fromEntries(names.map((name) => [name, { type: "string" }]));
+const flags = (...names) => Object.fromEntries(names.map((name) => [name, { type: "boolean" }]));
+
+function fail(message) {
+  writeFileSync(process.env.ACCOUNT, JSON.stringify(account));
+  console.error(`✘ [ERROR] ${message}`);
+  process.exit(1);
+}
+
+const COMMANDS = {
+  "d1 list": [flags("json"), ({ json }) => console.log(json ? JSON.stringify(account.databases, null, 2) : "┌──┐")],
+
+  "d1 create": [
+    strings("location", "jurisdiction"),
+    (where, name) => {
+      if (account.databases.some((one) => one.name === name)) fail("A database with that name already exists");
+      account.databases.push({ name, uuid: randomUUID(), migrations: [], ...where });
+    },
+  ],
+
+  "d1 migrations apply": [
+    { ...strings("config"), ...flags("remote", "force") },
+    ({ config, remote }, name) => {
+      const bound = read(config).d1_databases.find((one) => one.database_name === name);
+      const database = account.databases.find(({ uuid }) => uuid === bound?.database_id);
+      if (!database) fail(`Couldn't find a D1 DB with the name or binding '${name}'`);
+      if (remote) database.migrations = readdirSync(bound.migrations_dir).filter((file) => file.endsWith(".sql"));
+    },
+  ],
+
+  "secret list": [
+    strings("name", "format"),
+    ({ name }) => {
+      const { secrets } = account.workers[name] ?? fail(`Worker "${name}" not found.\n\nIf this is a new Worker, run`);
+      const listed = Object.keys(secrets).map((secret) => ({ name: secret, type: "secret_text" }));
+      console.log(`Proxy environment variables detected.\n${JSON.stringify(listed, null, 2)}`);
+    },
+  ],
+
+  deploy: [
+    strings("config", "secrets-file"),
+    ({ config: path, "secrets-file": file }) => {
+      const config = read(path);
+      statSync(config.main);
+      const objects = config.durable_objects?.bindings.map((one) => one.script_name) ?? [];
+      for (const other of [...(config.services ?? []).map((one) => one.service), ...objects]) {
+        if (other && !account.workers[other]) fail(`The binding references Worker '${other}' which was not found`);
+      }
+      for (const { database_id } of config.d1_databases ?? []) {
+        const database = account.databases.find(({ uuid }) => uuid === database_id);
+        if (!database?.migrations.length) fail(`The database ${database_id} is missing or has no tables`);
+      }
+      if (file && statSync(file).mode & 0o077) fail("Others can read the secrets file");
+      const [held, sent] = [account.workers[config.name]?.secrets ?? {}, file ? read(file) : {}];
+      account.replaced.push(...Object.keys(sent).filter((name) => name in held));
+      account.workers[config.name] = { config, secrets: { ...held, ...sent } };
+    },
+  ],
+};
+
+const line = process.argv.slice(2).join(" ");
+const command = Object.keys(COMMANDS).find((words) => line.startsWith(words)) ?? fail(`Unknown command: ${line}`);
+const [options, act] = COMMANDS[command];
+const args = process.argv.slice(2 + command.split(" ").length);
+const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+const call = [command, positionals[0] ?? values.name ?? (values.config && read(values.config).name)].join(" ").trim();
+account.calls.push(call);
+
+const fault = account.fault?.call === call && account.fault.when;
+if (fault === "before") fail("fetch failed");
+act(values, positionals[0]);
+if (fault === "after") fail("fetch failed");
+writeFileSync(process.env.ACCOUNT, JSON.stringify(account));
