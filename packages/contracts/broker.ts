@@ -10,7 +10,11 @@ import type { Access } from "./review.ts";
 export interface BrokerService extends CustodyService {
   dispatch(envelope: string, body: string, line?: Line): Promise<DispatchReply>;
   discover(envelope: string, body: string): Promise<Listing>;
+  watch(envelope: string, body: string, changed: () => Promise<void>): Promise<void>;
 }
+
+/** How long one `watch` listens. */
+export const UPSTREAM_WATCH_MS: number = 5 * 60_000;
 
 export interface DispatchRequest {
   workspace: WorkspaceRef;
@@ -51,7 +55,10 @@ export function intentOf({ salt, session, channel, completing, leg, arguments: t
 export type DispatchReply =
   /** This broker sent nothing. Only if it holds the claim is it certain that no other has. */
   | { sent: false; claimed: boolean; refusal: Refusal }
-  | { sent: true; reply: DriverReply | { kind: "withheld" | "needs_scope"; listChanged?: undefined } };
+  | {
+      sent: true;
+      reply: DriverReply | { kind: "withheld" | "needs_scope"; listChanged?: undefined; announces?: undefined };
+    };
 
 export interface DiscoverRequest {
   workspace: WorkspaceRef;

@@ -49,6 +49,8 @@ export interface Listing {
   skipped: { name: string; reason: string; kind?: string }[];
   /** Kinds that could not be listed in full, though the rest could. None of them is taken to be gone. */
   unfinished?: string[];
+  /** The upstream announces changes to a `watch`. */
+  announces?: boolean;
   /** Why the listing may lack something, or null when it is complete. Holds no text of the upstream's. */
   problem: string | null;
 }
@@ -94,6 +96,8 @@ export type DriverReply = (
 ) & {
   /** The upstream announced that its capabilities changed. */
   listChanged?: boolean;
+  /** It announces changes to a `watch`. */
+  announces?: boolean;
 };
 
 export interface Driver extends Reach {
@@ -106,6 +110,8 @@ export interface Driver extends Reach {
   list(context: DriverContext): Promise<Listing>;
   /** Never throws, and never sends an invocation twice. */
   invoke(context: DriverContext, invocation: Invocation): Promise<DriverReply>;
+  /** Calls `changed` whenever the upstream announces a change, until the deadline. Never throws. */
+  watch?(context: DriverContext, changed: () => Promise<void>): Promise<void>;
   /** For a driver that answers from inside Postern: stands in for the network, behind the same gate. */
   serve?(request: OutboundRequest): Promise<Response>;
 }

@@ -140,7 +140,7 @@ export async function startUpstream(
   const sessions = new Map<string, Transport>();
   const exchanges = new AsyncLocalStorage<Exchange>();
   const info = { name: "upstream", version: "1.0.0" };
-  const capabilities = { tools: { listChanged: true } };
+  const capabilities = { tools: {} };
 
   function listTools(cursor: string | undefined): Loose {
     const start = Number(cursor ?? 0);

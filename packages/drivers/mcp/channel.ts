@@ -7,7 +7,7 @@ import { type Answer, httpRejection, type Rejection, rpcRejection } from "./answ
 import { messagesOf } from "./messages.ts";
 import { questionOf } from "./questions.ts";
 import { reportOf } from "./reports.ts";
-import { encodeMessage, encodeRequest, type RpcRequest, type Session } from "./wire.ts";
+import { encodeMessage, encodeRequest, isModern, type RpcRequest, type Session } from "./wire.ts";
 
 /** Enough for a ping every second of the longest call. */
 export const MAX_SERVER_REQUESTS_PER_CALL: number = 1000;
@@ -51,6 +51,29 @@ export class Channel {
       return await (response.ok ? this.#awaitAnswer(response, session, id, live) : httpRejection(response));
     } catch (error) {
       return this.#failure(error);
+    }
+  }
+
+  /** Reads the stream on which a server speaks outside any request, until it ends. */
+  async listen(session: Session, changed: () => Promise<void>): Promise<void> {
+    const notifications = { toolsListChanged: true, resourcesListChanged: true, promptsListChanged: true };
+    const post = encodeRequest(this.#url, session, newId(), {
+      method: "subscriptions/listen",
+      params: { notifications },
+    });
+    const { "content-type": _, ...headers } = post.headers;
+    try {
+      const response = await this.#fetch(isModern(session) ? post : { ...post, method: "GET", headers, body: null });
+      if (!response.ok) return await response.body?.cancel();
+      for await (const message of messagesOf(response)) {
+        if (typeof message?.method !== "string") continue;
+        if (LIST_CHANGED.test(message.method)) await changed();
+        if (message.id === undefined) continue;
+        if (++this.#serverRequests > MAX_SERVER_REQUESTS_PER_CALL) return;
+        await this.tell(session, await replyTo(message, undefined));
+      }
+    } catch {
+      // The deadline is the usual end, and scheduled discovery makes up for any other.
     }
   }
 

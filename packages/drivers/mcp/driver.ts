@@ -1,6 +1,7 @@
 import type { Driver } from "../driver.ts";
 import { invoke } from "./invoke.ts";
 import { list } from "./list.ts";
+import { watch } from "./watch.ts";
 import { isInvocation } from "./wire.ts";
 
 /** MCP over Streamable HTTP. The SDK's client rounds large integers and resends calls, so this speaks the wire itself. */
@@ -12,4 +13,5 @@ export const mcpDriver: Driver = {
   isInvocation,
   list,
   invoke,
+  watch,
 };

@@ -20,11 +20,13 @@ const Saved = z.object({
   version: z.enum([MODERN_VERSION, ...LEGACY_VERSIONS]),
   id: SessionId,
   offers: z.array(Offer).optional(),
+  announces: z.boolean().optional(),
 });
 
-function offersIn({ capabilities }: JsonObject): Pick<Session, "offers"> {
+function offersIn({ capabilities }: JsonObject): Pick<Session, "offers" | "announces"> {
   const offers = Offer.options.filter((offer) => member(capabilities, offer));
-  return offers.length > 0 ? { offers } : {};
+  const announces = ["tools", ...offers].some((list) => member(member(capabilities, list), "listChanged") === true);
+  return { ...(offers.length > 0 && { offers }), ...(announces && { announces }) };
 }
 
 /**

@@ -5,6 +5,7 @@ import { errorReply, isStale } from "./answer.ts";
 import { Channel } from "./channel.ts";
 import { type Opened, openSession, savedSession } from "./handshake.ts";
 import { replyOf, requestFor } from "./translate.ts";
+import { announces } from "./watch.ts";
 
 /** A write is never sent twice, so a session idle for longer than this is tested first. */
 export const MAX_TRUSTED_IDLE_MS: number = 2000;
@@ -23,7 +24,9 @@ async function call(context: DriverContext, channel: Channel, invocation: Invoca
   const { session } = opened;
 
   const answer = await channel.follow(session, requestFor(invocation, session), invocation.live ?? unattended());
-  if (answer.kind === "result") return replyOf(invocation, answer.result);
+  if (answer.kind === "result") {
+    return { ...replyOf(invocation, answer.result), ...(announces(context, session) && { announces: true }) };
+  }
   if (answer.kind === "failed") return answer;
   const stale = isStale(answer, session);
   // Without an id there is nothing to lose, and a server that changed version may say so in words not known here.

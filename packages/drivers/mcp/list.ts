@@ -7,6 +7,7 @@ import { Channel } from "./channel.ts";
 import { pagesOf, promptForm, resourceForm, templateForm } from "./content.ts";
 import { sortOffered } from "./definitions.ts";
 import { openSession, savedSession } from "./handshake.ts";
+import { announces } from "./watch.ts";
 import { isModern, type Session } from "./wire.ts";
 
 /** Ends a walk whose pages are empty and whose cursors never repeat. */
@@ -46,10 +47,11 @@ export async function list(context: DriverContext): Promise<Listing> {
   // Only a handshake says what a server offers, and one that keeps no session never shows that it was upgraded.
   if (saved?.id) {
     const tools = await walk(channel, saved, TOOLS);
-    if (!tools.renew) return listBeside(tools, channel, saved);
+    if (!tools.renew) return listBeside(context, channel, saved, tools);
   }
   const opened = await openSession(context, channel);
-  if (opened.kind === "open") return listBeside(await walk(channel, opened.session, TOOLS), channel, opened.session);
+  if (opened.kind === "open")
+    return listBeside(context, channel, opened.session, await walk(channel, opened.session, TOOLS));
   const elsewhere = opened.kind === "rejected" && (opened.status === 404 || opened.status === 405);
   const hint = elsewhere ? " Check that the URL is its Streamable HTTP endpoint, which often ends in /mcp." : "";
   return { capabilities: [], skipped: [], problem: problemOf(opened) + hint };
@@ -60,9 +62,10 @@ function problemOf(answer: Rejection | Failed): string {
 }
 
 /** A list of content that fails is reported by itself, so that a change to the tools is still noticed. */
-async function listBeside(tools: Walk, channel: Channel, session: Session): Promise<Listing> {
+async function listBeside(context: DriverContext, channel: Channel, session: Session, tools: Walk): Promise<Listing> {
   const listing: Listing = { ...sortOffered("tool", tools.offered, isModern(session)), problem: tools.problem };
   if (tools.problem !== null) return listing;
+  if (announces(context, session)) listing.announces = true;
   for (const { kind, needs, form, ...what } of CONTENT) {
     if (!session.offers?.includes(needs)) continue;
     const { offered, problem } = await walk(channel, session, what);

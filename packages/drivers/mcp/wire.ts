@@ -15,6 +15,8 @@ export interface Session {
   id: string | null;
   /** What the server has besides tools, if anything. */
   offers?: ("resources" | "prompts")[] | undefined;
+  /** Whether it says when a list changes. */
+  announces?: boolean | undefined;
 }
 
 export interface RpcRequest {
@@ -68,10 +70,12 @@ const HARMLESS_METHODS = new Set([
   "resources/list",
   "resources/templates/list",
   "prompts/list",
+  "subscriptions/listen",
 ]);
 
-/** Everything counts as an invocation except a method known to be harmless, or an answer to the server. */
-export function isInvocation({ body }: OutboundRequest): boolean {
+/** Everything counts as an invocation except the stream of announcements, a method known to be harmless, or an answer to the server. */
+export function isInvocation({ method, body }: OutboundRequest): boolean {
+  if (method === "GET" && body === null) return false;
   try {
     const message = JSON.parse(body ?? "");
     return "method" in message ? !HARMLESS_METHODS.has(message.method) : !("result" in message || "error" in message);

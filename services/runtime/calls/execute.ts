@@ -5,6 +5,7 @@ import { logFault } from "#log/fault";
 import { claimUnsent } from "#store/claims";
 import type { ExecutionRow } from "#store/rows";
 import { askBroker } from "../broker.ts";
+import { follow } from "../catalogue/follow.ts";
 import { discoverSoon } from "../catalogue/schedule.ts";
 import type { Context } from "../context.ts";
 import { OUTCOME_TRIES } from "../ledger/ledger.ts";
@@ -74,6 +75,8 @@ async function send(
       : unlessClaimed(context, execution, answer.refusal);
   }
 
+  const { connection } = intent.cleared.records;
+  if (answer.reply.announces) follow(context, connection, connection.discovery.user);
   if (answer.reply.listChanged) discoverSoon(context, execution.connection);
   if (answer.reply.kind === "session_expired" && access === "read" && dispatch === 1) {
     const second = await context.ledger.commit((tx) => redispatch(tx, id, intent.about)).catch(() => undefined);

@@ -11,6 +11,7 @@ import { askBroker } from "../broker.ts";
 import { actor, type Context, type Services } from "../context.ts";
 import type { State } from "../ledger/state.ts";
 import { readDefinition, unsupportedOf } from "./definition.ts";
+import { follow } from "./follow.ts";
 import { type Findings, failedReport, reconcile } from "./reconcile.ts";
 
 const DOCUMENTS_PER_WRITE = 200;
@@ -34,6 +35,7 @@ export function discover(services: Services, name: string, by?: Partial<AuditEve
     const listing = connection.card.enabled
       ? await list(services, connection, user)
       : { capabilities: [], skipped: [], problem: REASONS.connection_disabled[1] };
+    if (by && "announces" in listing) follow(services, connection, user);
     const findings = await examineListing(services, state, connection, listing);
     return services.ledger.commit((tx) => reconcile(tx, connection, { ...findings, user }, by));
   });
