@@ -1,15 +1,21 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { createApi } from "#client/api";
 import { Browser } from "../support/oauth.ts";
+import { startProvider } from "../support/provider.ts";
 import { home, json, postern, start, startDev, text } from "./command.ts";
 
 const file = join(home, "postern/login.json");
 const saved = () => JSON.parse(readFileSync(file, "utf8"));
 
+let dev;
+beforeAll(async () => {
+  dev = await startDev("data");
+}, 120_000);
+
 test("login signs in by the device flow, renews its token, and logout ends it at the gateway", async () => {
-  const { url, members } = await startDev("data");
+  const { url, members } = dev;
   const login = start(["login", `${url}/`]);
   const [page = ""] = /^http\S+/m.exec(await login.until("stderr", /^http\S+\n/m)) ?? [];
   const [code] = /[A-Z]{4}-[A-Z]{4}/.exec(await login.until("stderr", /code/));
@@ -37,4 +43,34 @@ test("login signs in by the device flow, renews its token, and logout ends it at
 
   writeFileSync(file, JSON.stringify({ ...renewed, expiresAt: 0 }));
   expect(await postern("whoami")).toMatchObject({ status: 1, stderr: expect.stringContaining(`postern login ${url}`) });
+});
+
+test("commands invite, add an environment and a service account, and manage clients and tokens", async () => {
+  const run = (line) => text(`${line} --data data`);
+  expect(await run("invite New@Example.test --role auditor")).toContain("Mailed an invitation to new@example.test");
+  await dev.until("stderr", /Mail to new@example.test.*auth\/verify/s);
+  expect(await run("environments create staging")).toMatch(/staging +http\S+\/mcp\/wsp_/);
+  expect(await run("service-accounts create nightly")).toMatch(/Client secret: +pss_/);
+  expect(await run("clients allow https://chat.example.com/* --channel chat")).toMatch(/redirect +https\S+\* +chat/);
+  expect(await run("clients only-listed on")).toMatch(/Only listed clients: +on.*chat/s);
+  const { id } = await json("token --data data --as member@example.test --name laptop");
+  expect(await run("tokens list --member member@example.test")).toMatch(new RegExp(`${id} .* laptop`));
+  await run(`tokens revoke ${id}`);
+  expect(await run("tokens list --all")).not.toContain(id);
+}, 120_000);
+
+test("sso set reads the secret from standard input, and later changes only what it is given", async () => {
+  const provider = await startProvider();
+  const first = `sso set --data data --name acme --issuer ${provider.issuer} --client-id postern --join example.test`;
+  expect((await start(first.split(" "), { input: "s3cret\n" }).finished.finally(provider.close)).status).toBe(0);
+  expect((await json("sso set --data data --max-age 12h")).settings).toMatchObject({
+    name: "acme",
+    required: false,
+    joinDomains: ["example.test"],
+    maxGrantAgeSeconds: 43_200,
+  });
+  expect((await json("sso set --data data --no-join")).settings).toMatchObject({
+    joinDomains: [],
+    maxGrantAgeSeconds: 43_200,
+  });
 });

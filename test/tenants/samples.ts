@@ -5,7 +5,7 @@ const TEXTS = [
   "https://hooks.example.com/in",
   "a@example.test",
   "2026-01-01T00:00:00Z",
-  "0".repeat(64),
+  `v1:${"0".repeat(64)}`,
   "C0123456789",
   "xoxb-1234567890-sample",
   "UTC",

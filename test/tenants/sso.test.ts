@@ -1,24 +1,28 @@
 import { auth } from "@modelcontextprotocol/client";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { OPERATIONS } from "#contracts/api/operations";
 import { randomId, randomKey } from "#sealing/hash";
+import { signIn as connectAccount, guardedBank, REF } from "../credentials/scene.ts";
 import { connectClient, outcomeOf } from "../support/agent.ts";
 import { Browser, MemoryProvider, signedIn, signIn } from "../support/oauth.ts";
-import { startProvider } from "../support/provider.ts";
-import { dumpOf, refusalOf, useMesh } from "../support/world.ts";
+import { applyCard, dumpOf, refusalOf, reviewAll, useMesh } from "../support/world.ts";
 import { apiOf, mailTo, newAddress, ping, postForm, viaCookie } from "./support.ts";
 
-const mesh = useMesh();
+const identity = {};
+const mesh = useMesh({
+  adjust: (workers) => Object.assign(workers.find(({ name }) => name === "postern-identity").bindings, identity),
+});
 
-/** An organisation with the real oidc-provider as its identity provider. */
+/** An organisation with the real oidc-provider as its identity provider, and as the authorisation server of `bank`. */
 async function company(settings = {}) {
   const org = await mesh().organisation();
   const { redirectUri } = await org.admin.api("sso.get");
   const clientSecret = `${randomKey()}+/ %:`;
-  const provider = await startProvider({
+  const bank = await guardedBank({
     accounts: { admin: { email: org.admin.email }, member: { email: org.member.email } },
     clients: [{ client_id: "postern-1", client_secret: clientSecret, redirect_uris: [redirectUri] }],
   });
-  onTestFinished(() => provider.close());
+  const { provider } = bank;
   const base = { name: randomId("c").replace("_", "-"), issuer: provider.issuer, clientId: "postern-1", ...settings };
   const set = (changes) => org.admin.api("sso.put", { ...base, ...changes });
   const { signInUrl } = await set({ clientSecret });
@@ -39,7 +43,7 @@ async function company(settings = {}) {
     await auth(client, { serverUrl, authorizationCode: searchParams.get("code"), iss: searchParams.get("iss") });
     return { serverUrl, client, browser, ping: () => ping(serverUrl, client.tokens().access_token) };
   }
-  return { ...org, base, provider, clientSecret, signInUrl, set, begin, enter, agent };
+  return { ...org, bank, base, provider, clientSecret, signInUrl, set, begin, enter, agent };
 }
 
 const whoIs = async (browser) => (await viaCookie(mesh(), browser, "/session")).body.user?.email;
@@ -81,6 +85,38 @@ test("two users join through the provider, with their groups as teams, and call 
   const seen = [await dumpOf(mesh()), mesh().logs.join(), JSON.stringify(await admin.api("sso.get"))].join();
   for (const secret of [acme.clientSecret.slice(0, 43), provider.grants[0].body.access_token])
     expect(seen).not.toContain(secret);
+});
+
+test("with one provider for both, the upstream sees each user's own token, and a third user gets the link", async () => {
+  const acme = await company({ joinDomains: ["acme.test"] });
+  const { admin, bank, provider, workspace } = acme;
+  await applyCard(acme, {
+    name: "bank",
+    endpoint: { url: bank.upstream.url },
+    credentials: { oauth: { kind: "oauth2_auth_code", ref: REF } },
+  });
+  await connectAccount(provider, admin, "admin");
+  await reviewAll(acme, "bank");
+  const statuses = [];
+  for (const account of ["ada", "bob", "cy"]) {
+    provider.accounts[account] = { email: newAddress("acme.test") };
+    const { serverUrl, client, browser } = await acme.agent(account);
+    const api = async (name, { connection, ...body }) => {
+      const path = OPERATIONS[name].path.replace("{connection}", connection);
+      return (
+        await viaCookie(mesh(), browser, path, {
+          workspace,
+          method: "POST",
+          body: path === OPERATIONS[name].path ? { connection, ...body } : body,
+        })
+      ).body;
+    };
+    if (account !== "cy") await connectAccount(provider, { api }, account);
+    const mcp = await connectClient("v1", serverUrl, { authProvider: client });
+    statuses.push(outcomeOf(await mcp.callTool({ name: "bank__get_balance", arguments: {} })).status);
+  }
+  expect(statuses).toEqual(["completed", "completed", "auth_required"]);
+  expect(bank.callers()).toEqual(["ada", "bob"]);
 });
 
 test("one organisation's provider signs nobody in to another, even a member of both", async () => {
@@ -213,4 +249,25 @@ test("requiring it stops whatever came from a password, and a cap on age ends ag
   const staging = await acme.admin.api("environments.create", { name: "staging" });
   expect((await viaCookie(mesh(), byPassword, "/me", { workspace: staging.id })).status).toBe(401);
   expect((await (await apiOf(mesh(), staging.id, acme.admin.user))("sso.get")).settings.required).toBe(true);
+});
+
+test("the client secret opens for its own organisation only, and outlives the key that it was stored under", async () => {
+  const [ours, theirs] = [await company(), await company()];
+  const directory = await mesh().directory();
+  const copy = "UPDATE single_sign_on SET secret = (SELECT secret FROM single_sign_on WHERE name = ?) WHERE name = ?";
+  await directory.prepare(copy).bind(ours.base.name, theirs.base.name).run();
+  expect((await theirs.enter("member")).page.status).toBe(500);
+  expect(theirs.provider.requests.map(({ path }) => path)).not.toContain("/token");
+
+  const [old, next] = [mesh().keys.IDENTITY_KEYRING, randomKey()];
+  identity.IDENTITY_KEYRING = `${next},${old}`;
+  await mesh().restart();
+  const { IDENTITY } = await mesh().miniflare.getBindings("postern-gateway");
+  const before = JSON.parse(JSON.stringify(await IDENTITY.rotateKeys({ reencrypt: false })));
+  const { keys, records } = JSON.parse(JSON.stringify(await IDENTITY.rotateKeys({ reencrypt: true })));
+  // The copy cannot be opened, so it stays behind without holding up the rest.
+  expect(records).toEqual({ [keys[0]]: before.records[keys[1]] - 1, [keys[1]]: 1 });
+  identity.IDENTITY_KEYRING = next;
+  await mesh().restart();
+  expect(await whoIs((await ours.enter("member")).browser)).toBe(ours.member.email);
 });

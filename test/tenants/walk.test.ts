@@ -95,7 +95,8 @@ async function send({ path, method, input, requestBody, operationId }, headers) 
 }
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
-const head = async () => (await ours.admin.api("audit.list", { limit: 1 }))[0].seq;
+const head = async () =>
+  (await ours.admin.api("audit.list", { limit: 5 })).find(({ type }) => type !== "checkpoint").seq;
 const directory = () =>
   Promise.all(
     ["members.list", "invitations.list", "environments.list", "sso.get", "clients.get"]
@@ -106,7 +107,7 @@ const directory = () =>
 /** What was done, rather than refused, since that row. */
 async function doneSince(seq) {
   const rows = (await ours.admin.api("audit.list", { limit: 500 })).filter((row) => row.seq > seq);
-  return rows.filter(({ status }) => status !== "denied");
+  return rows.filter(({ type, status }) => status !== "denied" && type !== "checkpoint");
 }
 
 async function expectAllRefused(headers, status, routes = requests.filter(({ isFirst }) => isFirst)) {
@@ -172,7 +173,7 @@ test("an auditor reads every admin route, and changes and calls nothing", async 
     const { route, status } = await send(request, headers);
     if (request.forAdmins) expect([route, status === 403]).toEqual([route, false]);
   }
-  const own = ["tokens.create", "me.listOnly"];
+  const own = ["tokens.create", "me.listOnly", "audit.export"];
   expect((await doneSince(seq)).filter(({ action }) => !own.includes(action))).toEqual([]);
   expect(await directory()).toEqual(before);
 }, 120_000);

@@ -11,9 +11,9 @@ const SECRETS_PER_STEP = 100;
 export async function rotateKeys(env: Env, reencrypt: boolean): ReturnType<IdentityService["rotateKeys"]> {
   const [directory, keyring] = [openDirectory(env), new Keyring(env.IDENTITY_KEYRING)];
   const rows = reencrypt ? await directory.select().from(singleSignOn) : [];
-  const stale = rows.filter(({ secret }) => keyring.isStale(secret) && keyring.ids.includes(keyIdOf(secret)));
-  for (const row of stale.slice(0, SECRETS_PER_STEP)) {
-    const secret = keyring.encrypt(keyring.decrypt(row.secret, secretContext(row)), secretContext(row));
+  const stale = rows.flatMap((row) => (keyring.isStale(row.secret) ? reopen(keyring, row) : []));
+  for (const { row, plain } of stale.slice(0, SECRETS_PER_STEP)) {
+    const secret = keyring.encrypt(plain, secretContext(row));
     // An admin may have replaced it meanwhile.
     const unchanged = and(eq(singleSignOn.organisationId, row.organisationId), eq(singleSignOn.secret, row.secret));
     await directory.update(singleSignOn).set({ secret }).where(unchanged);
@@ -23,4 +23,13 @@ export async function rotateKeys(env: Env, reencrypt: boolean): ReturnType<Ident
     records[keyIdOf(secret)] = (records[keyIdOf(secret)] ?? 0) + 1;
   }
   return { keys: keyring.ids, records };
+}
+
+/** A secret that does not open stays in the count, and must not hold up the others. */
+function reopen(keyring: Keyring, row: typeof singleSignOn.$inferSelect) {
+  try {
+    return [{ row, plain: keyring.decrypt(row.secret, secretContext(row)) }];
+  } catch {
+    return [];
+  }
 }
