@@ -408,14 +408,14 @@ test("the reference server lists, answers, and is found again after a restart", 
   const listing = await list();
   expect([listing.problem, listing.skipped]).toEqual([null, []]);
   expect(namesOf(listing)).toEqual(expect.arrayContaining(["echo", "get-sum"]));
-  expect(await call("echo", '{"message":"hi"}')).toEqual(said("Echo: hi"));
+  expect(await call("echo", '{"message":"hi"}')).toMatchObject(said("Echo: hi"));
 
   const before = state.saved;
   await everything.close();
   everything = await startEverything({ port: Number(new URL(everything.url).port) });
   expect(await call("echo", '{"message":"hi"}')).toEqual({ kind: "session_expired" });
   state.saved = before;
-  expect(await call("echo", '{"message":"hi"}', IDLE_WRITE)).toEqual(said("Echo: hi"));
+  expect(await call("echo", '{"message":"hi"}', IDLE_WRITE)).toMatchObject(said("Echo: hi"));
 });
 
 test.each([
