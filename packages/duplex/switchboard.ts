@@ -7,7 +7,7 @@ import { ask, stream } from "./exchange.ts";
 import { MAX_LINES_PER_OWNER, MAX_PROBE_MS } from "./limits.ts";
 import { Line } from "./line.ts";
 import type { LinkTerms } from "./link.ts";
-import { type Message, readMessages, unknownMethod, writeMessage } from "./message.ts";
+import { type Message, paramOf, readMessages, unknownMethod, writeMessage } from "./message.ts";
 
 export const SESSION_HEADER = "mcp-session-id";
 
@@ -114,6 +114,9 @@ export class Switchboard {
     const abandoned = () => {
       // A server that lets a ping go unanswered has hung.
       if (message.method === "ping") link.retire();
+      // An ACP agent would otherwise work on, with nobody to give it leave or hear its answer.
+      const sessionId = message.method === "session/prompt" && paramOf(message, "sessionId");
+      if (sessionId) link.tell(writeMessage({ method: "session/cancel", params: { sessionId } }));
       // Over HTTP, 2026-07-28 cancels by closing the stream, which a duplex channel has to put in words.
       if (welcome) return;
       link.tell(writeMessage({ method: "notifications/cancelled", params: { requestId: message.fields.id ?? null } }));

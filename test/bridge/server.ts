@@ -2,14 +2,13 @@
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
 
-const NAMES = ["echo", "get_process", "get_progress", "get_answer", "get_roots", "get_filler", "grow"];
+export const NAMES = ["echo", "get_process", "get_progress", "get_answer", "get_roots", "get_filler", "grow"];
 const say = (text) => ({ content: [{ type: "text", text }] });
 const info = { name: "duplex", version: "1.0.0" };
 const options = { capabilities: { tools: { listChanged: true } } };
 
 /** `note` records what arrives, and `drop` ends the connection or the process. */
-function behaviour({ note, drop }) {
-  const names = [...NAMES];
+function behaviour({ note, drop, names = [...NAMES] }) {
   const list = () => ({ tools: names.map((name) => ({ name, inputSchema: { type: "object" } })) });
 
   async function call({ name, arguments: args = {}, _meta }, { notify, ask, signal }) {

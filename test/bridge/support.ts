@@ -8,7 +8,7 @@ import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { onTestFinished, vi } from "vitest";
 import { WebSocketServer } from "ws";
 import { startBridge } from "#cli/bridge/bridge";
-import { serve } from "./server.ts";
+import { NAMES, serve } from "./server.ts";
 
 export const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
 
@@ -66,7 +66,7 @@ export async function duplexServer(transport, era = "2025") {
   const [received, wire, opened] = [[], [], []];
   const settings = { status: 0, endpoint: null };
   const note = (text) => received.push(text);
-  const sessions = new Map();
+  const [sessions, names] = [new Map(), [...NAMES]];
   const http = createServer(async (request, response) => {
     if (request.method === "POST") {
       wire.push(await text(request));
@@ -78,7 +78,7 @@ export async function duplexServer(transport, era = "2025") {
     if (settings.endpoint) return response.write(`event: endpoint\ndata: ${settings.endpoint}\n\n`);
     const session = new SSEServerTransport("/messages", response);
     sessions.set(session.sessionId, session);
-    await serve(era, session, { note, drop: () => response.destroy() });
+    await serve(era, session, { note, names, drop: () => response.destroy() });
   });
 
   const verifyClient = ({ req }, decide) => opened.push(req.headers) && decide(!settings.status, settings.status);
@@ -94,7 +94,7 @@ export async function duplexServer(transport, era = "2025") {
       await started.promise;
       session.onmessage(JSON.parse(String(data)));
     });
-    await serve(era, session, { note, drop: () => socket.terminate() });
+    await serve(era, session, { note, names, drop: () => socket.terminate() });
   });
   onTestFinished(() => {
     for (const socket of sockets.clients) socket.terminate();

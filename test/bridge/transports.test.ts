@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { MAX_UPSTREAM_RESPONSE_BYTES } from "#contracts/limits";
-import { agentOf, callText, messageOf, SDKS } from "../support/agent.ts";
+import { clientOf } from "../mcp/world.ts";
+import { agentOf, callText, messageOf, SDKS, textOf } from "../support/agent.ts";
 import { applyCard, BEARER_CARD, reviewAll, upstreamFor, useMesh } from "../support/world.ts";
-import { bridgeFor, duplexServer, folderOf, stdio } from "./support.ts";
+import { bridgeFor, duplexServer, folderOf, stdio, until } from "./support.ts";
 
 const mesh = useMesh();
 let org;
@@ -41,23 +42,39 @@ describe.each([
   ["websocket", "2026", "direct"],
   ["websocket", "2025", "bridged"],
 ])("a %s server of %s, %s,", (transport, era, route) => {
-  test("serves clients of both eras, and gets one attempt when it drops a write", async () => {
+  test("relays progress, questions and cancellation for clients of both eras, and gets one attempt when it drops a write", async () => {
     const { name, agent, received, wire } = await connect(transport, era, route);
     for (const sdk of SDKS) {
-      const { call, tools } = await agent(sdk);
-      expect(await tools()).toContain("echo");
+      const answer = async () => ({ action: "accept", content: { colour: "teal" } });
+      const { call } = await clientOf(org.member, sdk, { connection: name, capabilities: { elicitation: {} }, answer });
+      const reports = [];
+      const follow = (text) =>
+        call(
+          { name: "get_progress", arguments: { text } },
+          { onprogress: ({ message }) => reports.push(text + message) },
+        );
+      await Promise.all(["a", "b"].map(follow));
+      expect(reports.sort()).toEqual(["aa", "aa", "bb", "bb"]);
+      expect(textOf(await call({ name: "get_answer" }))).toBe("teal");
+
       const texts = [1, 2, 3].map((n) => `${sdk} ${n}\n«ünï» 😀`);
-      const replies = await Promise.all(texts.map((text) => call("echo", { text })));
-      expect(replies.map(({ status, text }) => [status, text])).toEqual(texts.map((text) => ["completed", text]));
+      const replies = await Promise.all(texts.map((text) => call({ name: "echo", arguments: { text } })));
+      expect(replies.map(textOf)).toEqual(texts);
     }
 
-    const { call, post } = await agent("v2");
+    const { call, post, client } = await agent("v2");
+    const leaving = new AbortController();
+    client.callTool({ name: "echo", arguments: { text: "hang" } }, { signal: leaving.signal }).catch(() => {});
+    await until(() => expect(received()).toContain("hang"));
+    leaving.abort();
+    await until(() => expect(received()).toContain("cancelled"));
+
     const dropped = await call("echo", { text: "drop" }, { idempotencyKey: name });
     expect(dropped).toMatchObject({ status: "uncertain", reason: "no_reply" });
     expect((await call("echo", { text: "drop" }, { idempotencyKey: name })).status).toBe("duplicate");
     const after = await messageOf(await post(callText("echo", '{"text":"after","n":12345678901234567890.10}')));
     expect(after.result.content[0].text).toBe("after");
-    expect(received().slice(6)).toEqual(["drop", "after"]);
+    expect(received().slice(6)).toEqual(["hang", "cancelled", "drop", "after"]);
     if (wire) expect(wire.at(-1)).toContain('"n":12345678901234567890.10');
   });
 });
@@ -92,6 +109,14 @@ test.each([
   const oversized = await call("get_filler", { bytes: MAX_UPSTREAM_RESPONSE_BYTES });
   expect(oversized).toMatchObject({ status: "uncertain", reason: "reply_too_large" });
   expect((await call("echo", { text: "after" })).status).toBe("completed");
+});
+
+test("a server that announces a change is discovered again", async () => {
+  const { name, agent } = await connect("websocket", "2025", "direct");
+  const names = async () => (await org.admin.api("tools.list", { connection: name })).map((tool) => tool.name);
+  expect(await names()).not.toContain("grown");
+  expect((await (await agent("v2")).call("grow")).status).toBe("completed");
+  await until(async () => expect(await names()).toContain("grown"));
 });
 
 describe.each([

@@ -24,7 +24,7 @@ async function modulesOf(entry: string): Promise<{ type: "ESModule"; path: strin
     bundle: true,
     format: "esm",
     conditions: ["workerd"],
-    external: ["node:*"],
+    external: ["node:*", "cloudflare:*"],
     write: false,
   });
   return outputFiles.map(({ text }) => ({ type: "ESModule", path: join(ROOT, "worker.js"), contents: text }));
@@ -47,7 +47,7 @@ export async function startHarness(variables: Record<string, string>): Promise<H
       cf: false,
       handleStructuredLogs: ({ message }: { message: string }) => logs.push(message),
       workers: [
-        { ...shared, name: "caller", modules: caller, serviceBindings: { EGRESS: "egress" } },
+        { ...shared, name: "caller", durableObjects: {}, modules: caller, serviceBindings: { EGRESS: "egress" } },
         { ...shared, name: "egress", modules: egress, bindings: { ...config.vars, ...keys, ...variables } },
       ],
     }),
