@@ -62,10 +62,11 @@ export function toolLines(tools: ToolView[]): string[] {
   const shorten = (text: string) => (text.length > MAX_SUMMARY_CHARS ? `${text.slice(0, MAX_SUMMARY_CHARS)}…` : text);
   return table(tools, {
     tool: (tool) => tool.name,
+    kind: (tool) => tool.kind,
     state: (tool) => tool.state,
     access: (tool) => tool.access,
     "server's hint": (tool) => tool.hint,
-    "call as": (tool) => tool.alias,
+    "call as": (tool) => (tool.kind === "resource" || tool.kind === "template" ? null : tool.alias),
     about: (tool) => tool.why ?? shorten(tool.summary),
   });
 }

@@ -30,7 +30,7 @@ export default new Hono<App>()
   .route(API_PATH, api)
   .route(OPERATOR_PATH, operator)
   .route("/slack", slack)
-  .on("ALL", ["/auth/*", "/.well-known/*"], (c) => c.env.IDENTITY.fetch(c.req.raw))
+  .all("/.well-known/*", (c) => c.env.IDENTITY.fetch(c.req.raw))
   .route("/", pages)
   .notFound(() => problem({ reason: "not_found", detail: "There is no such route." }))
   .onError((error) => {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Identity, startIdentity } from "../../test/support/identity.ts";
 import { Browser } from "../../test/support/oauth.ts";
-import { OAUTH_TOKEN_QUERY, PERSONAL_TOKEN_QUERY } from "./tokens/check.ts";
+import { TOKEN_QUERY } from "./tokens/check.ts";
 
 let identity: Identity;
 beforeAll(async () => {
@@ -16,6 +16,16 @@ async function issue(member: { workspace: string; user: string }, path: string, 
   if (!issued) throw new Error("refused");
   return issued;
 }
+
+test("tokens that are checked at once each get their own answer", async () => {
+  const members = [await identity.member(), await identity.member()];
+  const tokens = await Promise.all(members.map(async (member) => (await issue(member, member.path)).token));
+  const asked = Array.from({ length: 48 }, (_, n) => ({ token: n % 3, path: n % 2 }));
+  const callers = await Promise.all(asked.map(({ token, path }) => check(tokens[token] ?? "none", members[path].path)));
+  expect(callers.map((caller) => caller?.user)).toEqual(
+    asked.map(({ token, path }) => (token === path ? members[token].user : undefined)),
+  );
+});
 
 test("an organisation has a production workspace", async () => {
   const workspace = await identity.rpc("createOrganisation", "Acme");
@@ -137,11 +147,9 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
   expect((await client.refresh(fresh.refresh_token)).status).toBe(200);
 });
 
-test.each([
-  ["a personal", PERSONAL_TOKEN_QUERY],
-  ["an OAuth", OAUTH_TOKEN_QUERY],
-])("checking %s token scans no table", async (_, query) => {
-  const { results } = await identity.database.prepare(`EXPLAIN QUERY PLAN ${query}`).bind("", 0).all();
-  expect(results[0]?.detail).toMatch(/^SEARCH [tg] USING INDEX .*\((hash|token)=\?\)/);
-  for (const { detail } of results) expect(detail).toMatch(/^SEARCH/);
+test("checking tokens scans no table", async () => {
+  const { results } = await identity.database.prepare(`EXPLAIN QUERY PLAN ${TOKEN_QUERY}`).bind("[]", 0).all();
+  const plan = results.map(({ detail }) => detail).join("\n");
+  expect(plan).toMatch(/SEARCH g USING INDEX .*\(hash=\?\).*SEARCH t USING INDEX .*\(token=\?\)/s);
+  expect(plan).not.toMatch(/SCAN (?!asked)/);
 });

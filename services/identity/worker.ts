@@ -33,13 +33,20 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
   }
 
   async checkToken(token: string, path: string): Answer<"checkToken"> {
-    const verdict = await judgeToken(this.env, token, path, Date.now());
+    const verdict = await this.#judge(token, path);
     return "reason" in verdict ? null : verdict;
   }
 
   async explainToken(token: string, path: string): Answer<"explainToken"> {
-    const verdict = await judgeToken(this.env, token, path, Date.now());
+    const verdict = await this.#judge(token, path);
     return "reason" in verdict ? verdict : { reason: "unauthenticated" };
+  }
+
+  #judge(token: string, path: string): Promise<Caller | Refusal> {
+    const judging = judgeToken(this.env, token, path, Date.now());
+    // Other requests may be waiting on this one's read.
+    this.ctx.waitUntil(judging.catch(() => {}));
+    return judging;
   }
 
   checkCookie(cookie: string, workspace: string): Answer<"checkCookie"> {

@@ -1,12 +1,13 @@
+import { Batcher } from "#batch/batcher";
 import type { Caller, WorkspaceRef } from "#contracts/identity";
 import type { Refusal } from "#contracts/reasons";
 import { audienceOfPath, isOpenTo } from "../audience.ts";
 import { type Client, channelOf } from "../clients/policy.ts";
 import type { Env } from "../env.ts";
 import { type Standing, signInNeeded } from "../sso/terms.ts";
-import { hashToken, PERSONAL_TOKEN_PREFIX } from "./format.ts";
+import { hashToken } from "./format.ts";
 
-// Plain SQL, because this runs on every request. Both queries take the hash and the time.
+// Plain SQL, because this runs on every request. It takes a list of hashes, and the time.
 
 const COLUMNS = `w.id, o.name AS organisation, w.environment, w.database, w.clients, e.user_id AS user, e.id AS endpoint,
   g.id AS session, g.kind, g.path, g.client, g.name AS clientName, g.redirect_uri AS redirectUri,
@@ -14,23 +15,31 @@ const COLUMNS = `w.id, o.name AS organisation, w.environment, w.database, w.clie
 const OWNER = `JOIN endpoints e ON e.id = g.endpoint_id JOIN workspaces w ON w.id = e.workspace_id
   JOIN organisations o ON o.id = w.organisation_id LEFT JOIN single_sign_on s ON s.organisation_id = o.id`;
 
-export const PERSONAL_TOKEN_QUERY: string = `
-  SELECT ${COLUMNS}, NULL AS resources FROM grants g ${OWNER} WHERE g.hash = ? AND g.expires_at > ?`;
-
-export const OAUTH_TOKEN_QUERY: string = `
-  SELECT ${COLUMNS}, t.resources FROM oauth_access_token t JOIN grants g ON g.id = t.reference_id ${OWNER}
-  WHERE t.token = ? AND t.expires_at > ? AND t.revoked IS NULL AND e.user_id = t.user_id`;
+export const TOKEN_QUERY: string = `
+  SELECT g.hash, ${COLUMNS}, NULL AS resources FROM json_each(?1) asked CROSS JOIN grants g ${OWNER}
+  WHERE g.hash = asked.value AND g.expires_at > ?2
+  UNION ALL
+  SELECT t.token, ${COLUMNS}, t.resources FROM json_each(?1) asked CROSS JOIN oauth_access_token t
+  JOIN grants g ON g.id = t.reference_id ${OWNER}
+  WHERE t.token = asked.value AND t.expires_at > ?2 AND t.revoked IS NULL AND e.user_id = t.user_id`;
 
 type Row = WorkspaceRef &
   Omit<Caller, "workspace" | "channel"> &
   Client &
-  Standing & { clients: string | null; resources: string | null };
+  Standing & { hash: string; clients: string | null; resources: string | null };
 
 const UNKNOWN: Refusal = { reason: "unauthenticated" };
 
-function read(env: Env, token: string, now: number): Promise<Row | null> {
-  const query = token.startsWith(PERSONAL_TOKEN_PREFIX) ? PERSONAL_TOKEN_QUERY : OAUTH_TOKEN_QUERY;
-  return env.DIRECTORY.prepare(query).bind(hashToken(token), now).first<Row>();
+const reads = new Batcher<{ hash: string; now: number }, Row | undefined>();
+
+/** Nothing is cached: the tokens of concurrent requests share a read that begins after each of them arrived. */
+function read(env: Env, token: string, now: number): Promise<Row | undefined> {
+  return reads.ask({ hash: hashToken(token), now }, async (asked) => {
+    const hashes = asked.map(({ hash }) => hash);
+    const latest = Math.max(...asked.map((one) => one.now));
+    const { results } = await env.DIRECTORY.prepare(TOKEN_QUERY).bind(JSON.stringify(hashes), latest).all<Row>();
+    return hashes.map((hash) => results.find((row) => row.hash === hash));
+  });
 }
 
 function judge(env: Env, row: Row, now: number): Caller | Refusal {
