@@ -10,6 +10,9 @@ import { createOperator } from "#client/operator";
 import { randomKey } from "#sealing/hash";
 import { startTestMesh } from "../support/mesh.ts";
 
+// A run starts the stand-in about fifteen times.
+vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 });
+
 const root = mkdtempSync(join(tmpdir(), "postern-deploy-test-"));
 afterAll(() => rmSync(root, { recursive: true }));
 
@@ -108,7 +111,7 @@ test("the Workers run on exactly what was uploaded, and the admin can call a too
   const api = createApi({ url: mesh.url, token });
   expect((await api("calls.create", { name: "sandbox__list_tickets" })).isError).toBeFalsy();
   const loopback = api("connections.create", { name: "local", url: `${mesh.url}/doctor/mcp` });
-  await expect(loopback).rejects.toMatchObject({ problem: { status: 422 } });
+  await expect(loopback).rejects.toThrow("must start with https");
 });
 
 test("an upgrade keeps every key and setting, and can add databases", async () => {
@@ -143,7 +146,7 @@ test("a first run that is interrupted after each change in turn ends with one se
   expect(account.read().replaced).toEqual([]);
   expect(account.read().databases).toHaveLength(2);
   expect(account.made).toHaveLength(1);
-}, 180_000);
+});
 
 test("secrets that cannot be listed are not taken for missing", async () => {
   const account = accountLike(deployed);
