@@ -314,5 +314,3 @@ BEGIN
 	WHERE a.workspace = NEW.workspace AND a.seq > NEW.seq - 256 AND f.key IN ('time', 'type', 'status', 'decision',
 		'action', 'reason', 'email', 'client', 'connection', 'tool', 'execution', 'approval', 'grant', 'trace', 'detail');
 END;
---> statement-breakpoint
-CREATE TABLE IF NOT EXISTS `audit_blocks` (`workspace` text, `last_seq` integer, `earliest` text, `latest` text, `terms` text);

@@ -58,8 +58,8 @@ const tally: Record<string, number> = {};
 const failures = [];
 let head = "";
 
-// Keys are imported on first use, which takes steps that no later seed would.
-await run(0, () => {});
+// Keys are imported on first use, which takes steps that no later seed would. This run only gets that done.
+await run(0, () => {}).catch(() => {});
 for (let seed = from; seed < from + seeds; seed++) {
   const note = (event: string) => {
     tally[event] = (tally[event] ?? 0) + 1;

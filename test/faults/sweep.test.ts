@@ -67,12 +67,7 @@ async function sweepable(keyed: boolean) {
     watcher = () => {};
     return one;
   }
-  /** An intent that was stored unanswered was never handed to a caller, and may be left to the alarm. */
-  async function quiet({ outcomes }) {
-    const own = outcomes.filter(({ status }) => status !== "duplicate").map(({ executionId }) => executionId);
-    const open = (await running.all()).results.filter(({ id }) => own.includes(id));
-    expect([...open, ...inFlight.values()]).toEqual([]);
-  }
+  const quiet = async () => expect([...(await running.all()).results, ...inFlight.values()]).toEqual([]);
   return { ...world, writes, acted, write, quiet };
 }
 
@@ -101,15 +96,15 @@ async function sweep(keyed: boolean) {
       const where = `${phase}${lasting ? ", lastingly" : ""}: ${target}`;
       expect(down, `No fault was made ${where}`).toBeDefined();
       faults++;
-      await vi.waitFor(() => world.quiet(write), { timeout: 30_000, interval: 25 });
+      await vi.waitFor(world.quiet, { timeout: 30_000, interval: 25 });
 
       // Once the fault has gone, a retry either makes the write or is told of the one that was made.
       expect(["completed", "duplicate"], where).toContain((await attempt(world.agent, write)).status);
       const arrived = world.upstream.calls.filter((call) => call.arguments.id === write.id);
       expect(arrived.length, where).toBeLessThanOrEqual(1);
       if (write.outcomes.some(({ status }) => status === "completed")) expect(world.acted, where).toContain(write.id);
-      if (arrived.length === 0) expect(["uncertain", "running"], where).toContain(write.outcomes.at(-1).earlierStatus);
-      await vi.waitFor(() => world.quiet(write), { timeout: 30_000, interval: 25 });
+      if (arrived.length === 0) expect(write.outcomes.at(-1).earlierStatus, where).toBe("uncertain");
+      await vi.waitFor(world.quiet, { timeout: 30_000, interval: 25 });
     }
   }
   return { ...world, steps, faults };
@@ -117,7 +112,6 @@ async function sweep(keyed: boolean) {
 
 test("whichever step of a write fails, and however, a client that retries causes at most one attempt", async () => {
   const swept = await Promise.all([sweep(true), sweep(false)]);
-  await taps.clock.advance(mesh(), 120_000);
   for (const { steps, admin, upstream, writes } of swept) {
     const { broken } = await reconcile(await admin.api("audit.export"), upstream.calls, writes);
     expect(broken).toEqual(NOTHING_BROKEN);

@@ -36,7 +36,7 @@ export const outbox = sqliteTable(
   (t) => [primaryKey({ columns: [t.workspace, t.id] })],
 );
 
-/** The migrations make this table WITHOUT ROWID and add its four triggers, neither of which drizzle can express. */
+/** The migrations make this table WITHOUT ROWID and add its triggers, neither of which drizzle can express. */
 export const audit = sqliteTable(
   "audit",
   {
