@@ -23,23 +23,6 @@ export function readProgress(scope: Scope, seq: number): Promise<Progress> {
     from ${after(scope, seq)}`);
 }
 
-export interface UncertainWrite {
-  execution: string;
-  time: string;
-  email: string;
-  connection: string;
-  tool: string;
-}
-
-/** A finding always follows its outcome, so one range holds both. */
-export function readUncertainWrites(scope: Scope, seq: number, limit: number): Promise<UncertainWrite[]> {
-  return scope.db.all(sql`select entry ->> 'execution' as execution, min(entry ->> 'time') as time,
-    entry ->> 'email' as email, entry ->> 'connection' as connection, entry ->> 'tool' as tool
-    from ${after(scope, seq)} and (entry ->> 'action' = 'executions.note'
-      or (entry ->> 'type' = 'outcome' and entry ->> 'status' = 'uncertain' and entry ->> 'access' = 'write'))
-    group by 1 having count(entry ->> 'action') = 0 order by 2 desc limit ${limit}`);
-}
-
 export interface Counted {
   step: number;
   /** A decision's effect, or an outcome's status. */

@@ -28,7 +28,7 @@ export function Bridges(): ReactNode {
         <Snippets
           of={{
             "Token, for POSTERN_BRIDGE_TOKEN": token,
-            "Run this beside your servers": `postern bridge ${url} --cards ./cards`,
+            "Run this beside your servers": `postern bridge --url ${url} --cards ./cards`,
           }}
         />
       </>

@@ -1,13 +1,13 @@
-import { readProgress, readUncertainWrites } from "#store/insights";
+import { readProgress } from "#store/insights";
 import type { Handlers } from "../context.ts";
 import { activity } from "./activity.ts";
-import { MAX_ROWS_OF_A_NEW_WORKSPACE, MAX_ROWS_SUMMARISED, MAX_UNCERTAIN_WRITES_LISTED } from "./limits.ts";
+import { MAX_ROWS_OF_A_NEW_WORKSPACE } from "./limits.ts";
+import { uncertainWrites } from "./uncertain.ts";
 
 const guarded: Handlers<`insights.${"progress" | "uncertain" | "activity"}`> = {
   "insights.activity": activity,
 
-  "insights.uncertain": ({ scope, state }) =>
-    readUncertainWrites(scope, state.head.seq - MAX_ROWS_SUMMARISED, MAX_UNCERTAIN_WRITES_LISTED),
+  "insights.uncertain": uncertainWrites,
 
   async "insights.progress"({ scope, state }) {
     const skipped = state.head.seq - MAX_ROWS_OF_A_NEW_WORKSPACE;

@@ -1,0 +1,16 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, chromium } from "playwright-core";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+
+export function launchChromium(): Promise<Browser> {
+  const folders = process.env.PATH?.split(delimiter) ?? [];
+  const executablePath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) =>
+    existsSync(path),
+  );
+  if (!executablePath)
+    throw new Error("The dashboard's tests need Chromium on PATH. On Debian: sudo apt-get install chromium");
+  // No name resolves, so neither a page nor Chromium itself can reach anything but loopback.
+  return chromium.launch({ executablePath, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
+}
