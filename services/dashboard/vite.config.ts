@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import react from "@vitejs/plugin-react";
 import { defineConfig, type Plugin } from "vite";
 import { API_PATH, OPERATIONS } from "#contracts/api/operations";
@@ -40,9 +40,11 @@ const watchedPackagesOnly: Plugin = {
 const font: Plugin = {
   name: "font",
   generateBundle() {
-    const file = "@fontsource-variable/inter/files/inter-latin-wght-normal.woff2";
-    const source = readFileSync(createRequire(import.meta.url).resolve(file));
-    this.emitFile({ type: "asset", fileName: "inter.woff2", source });
+    const files = { "inter.woff2": "files/inter-latin-wght-normal.woff2", "inter-license.txt": "LICENSE" };
+    const folder = dirname(createRequire(import.meta.url).resolve("@fontsource-variable/inter/package.json"));
+    for (const [fileName, path] of Object.entries(files)) {
+      this.emitFile({ type: "asset", fileName, source: readFileSync(join(folder, path)) });
+    }
   },
 };
 

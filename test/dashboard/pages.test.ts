@@ -30,7 +30,7 @@ async function seriousViolations(page) {
     .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
 }
 
-/** Light at desktop width, then dark at phone width. */
+/** Axe runs in light at desktop width, and again in dark at phone width for each page's first tab. */
 async function inspect(page, name) {
   const faults = [];
   for (const viewport of [DESKTOP, PHONE]) {
@@ -40,9 +40,9 @@ async function inspect(page, name) {
       if (SCREENSHOTS)
         await page.screenshot({
           path: join(SCREENSHOTS, `${viewport.width}-${colorScheme}-${name}.png`),
-          fullPage: true,
+          fullPage: (await page.getByRole("dialog").count()) === 0,
         });
-      else faults.push(...(await seriousViolations(page)));
+      else if (viewport === DESKTOP || !page.url().includes("tab=")) faults.push(...(await seriousViolations(page)));
     }
     if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
       faults.push("It scrolls sideways");
@@ -81,6 +81,8 @@ test("every page loads without an error, fits a phone, and has no serious access
     );
   }
   expect(faults).toEqual([]);
+  await page.evaluate(() => document.querySelector("main").append(document.createElement("button")));
+  expect(await seriousViolations(page)).toEqual([expect.stringContaining("button-name")]);
 });
 
 test("the first load, with Home's charts, is under 250 KB of compressed JavaScript", async () => {

@@ -98,7 +98,7 @@ function CardPolicyEditor({
                         .map((rule, at) => (
                           <span key={at} className={`badge wraps ${toneOf(rule.effect)}`}>
                             {sentence(rule.effect)} {whoOf(rule)}
-                            {whenOf(rule) && ", at times"}
+                            {whenOf(rule) && ", on a condition"}
                           </span>
                         ))}
                       {tool.state !== "active" && <Badge tone="warn">{sentence(tool.state)}</Badge>}

@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { Link } from "wouter";
 import type { ApprovalState, ApprovalView, Choice } from "#contracts/api/approvals";
+import { ruleName } from "../access/rules.ts";
 import { href } from "../data/query.ts";
 import { useWorkspace } from "../data/workspace.ts";
 import { Action } from "../ui/button.tsx";
@@ -130,7 +131,7 @@ export function Request({ approval }: { approval: ApprovalView }): ReactNode {
                 </code>
               ),
             ],
-            ["Asked by", approval.askedBy],
+            ["Held by", ruleName(approval.askedBy)],
             [
               "Precedents",
               precedents.length === 0 ? (

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { AuditRow } from "#contracts/audit";
 import { REASONS } from "#contracts/reasons";
+import { ruleName } from "../access/rules.ts";
 import { Facts, Snippet, Visible } from "../ui/text.tsx";
 import { duration, pretty, sentence } from "../ui/words.ts";
 
@@ -22,7 +23,7 @@ export function RowFacts({ row }: { row: AuditRow }): ReactNode {
           ["By", text(row.email && [row.email, row.channel].filter(Boolean).join(" through "))],
           ["Resource", text(row.resource)],
           ["Reason", reason && (REASONS[reason as keyof typeof REASONS]?.[1] ?? reason)],
-          ["Deciding rule", row.layer && `${row.layer}: ${row.rule}`],
+          ["Deciding rule", row.layer && ruleName(`${row.layer}: ${row.rule}`)],
           ["Choice", typeof detail?.choice === "string" && sentence(detail.choice)],
           ["Standing grant", text(row.grant)],
           ["Took", typeof detail?.milliseconds === "number" && duration(detail.milliseconds)],

@@ -37,7 +37,13 @@ export function useWorkspace(): Workspace {
 export const reasonOf = (error: unknown): string | undefined =>
   error instanceof ApiError ? error.problem.reason : undefined;
 
+/** A query whose key starts with "once" is what someone is deciding on, and is never replaced under them. */
+function refresh(): Promise<void> {
+  return queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "once" });
+}
+
 function onError(error: Error): void {
+  if (reasonOf(error) === "stale") void refresh();
   if (reasonOf(error) === "unauthenticated") signIn();
   // The session says where to sign in again, and a fresh load reads it.
   if (reasonOf(error) === "single_sign_on_needed") void queries.invalidateQueries({ queryKey: ["session"] });
@@ -53,7 +59,7 @@ export const queries: QueryClient = new QueryClient({
   // Any change can alter any page, and a refusal often means that the page was out of date.
   mutationCache: new MutationCache({
     onError,
-    onSettled: () => queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "once" }),
+    onSettled: refresh,
   }),
 });
 

@@ -133,7 +133,7 @@ function Chart({ steps, period, title, series, stacked, format }: ChartProps): R
 
 export default function Charts(props: Props): ReactNode {
   return (
-    <div className="split padded">
+    <div className="split padded charts">
       <Chart {...props} stacked title="Calls by decision" series={DECISIONS} format={number} />
       <Chart {...props} title="Latency" series={LATENCY} format={duration} />
     </div>

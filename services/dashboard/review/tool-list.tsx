@@ -121,7 +121,7 @@ export function ToolList({ connection }: { connection: string }): ReactNode {
               },
               { name: "State", role: "bare", snug: true, cell: ({ state }) => <State of={state} /> },
               {
-                name: "Server's hint",
+                name: "Hint",
                 snug: true,
                 cell: ({ hint }) => <span className="quiet">{hint ? `${sentence(hint)}s` : "None"}</span>,
               },
