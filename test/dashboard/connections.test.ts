@@ -4,6 +4,8 @@ import { expect, test } from "vitest";
 import { bridgeFor, folderOf, stdio } from "../bridge/support.ts";
 import { guardedBank } from "../credentials/scene.ts";
 import a2a from "../drivers/subjects/a2a.ts";
+import acp from "../drivers/subjects/acp.ts";
+import grpc from "../drivers/subjects/grpc.ts";
 import openapi from "../drivers/subjects/openapi.ts";
 import { button, dialog, link, see, submit, useDashboard } from "../support/browser.ts";
 import { dumpOf, upstreamFor } from "../support/world.ts";
@@ -16,15 +18,27 @@ async function reviewAndTry(page, name) {
   await link(page, `Try ${name}`).click();
 }
 
-test("an A2A agent and a REST API are connected by URL, reviewed and called", async () => {
-  const page = await open((await mesh().organisation()).admin);
-  for (const subject of [a2a[0], openapi[0]]) {
-    const { card, capability, args, received } = await subject.start();
-    await page.goto("/add-connection");
-    await page.getByLabel("Kind").selectOption(card.protocol);
-    await page.getByLabel("URL").fill(card.endpoint.url);
-    await page.getByLabel("Name").fill(card.protocol);
-    await button(page, "Connect").click();
+test("A2A, REST and ACP are connected by URL and gRPC by a card, then reviewed and called", async () => {
+  const org = await mesh().organisation();
+  const page = await open(org.admin);
+  for (const [subject] of [a2a, openapi, acp, grpc]) {
+    const { card, capability, args, received } = await subject.start(mesh(), org);
+    await link(page, "Connections").first().click();
+    await link(page, "Add connection").click();
+    if (card.endpoint.bridge) {
+      await link(page, "Local or private").click();
+      await button(page, "gRPC").click();
+      const starter = await page.getByLabel("Card").inputValue();
+      await page
+        .getByLabel("Card")
+        .fill(starter.replace("inventory", "up").replace(/url: .*/, `url: ${card.endpoint.url}\n  proto: bank.proto`));
+      await button(page, "Add").click();
+      await link(page, "Open up").click();
+    } else {
+      await page.getByLabel("Kind").selectOption(card.protocol);
+      await page.getByLabel("URL").fill(card.endpoint.url);
+      await button(page, "Connect").click();
+    }
     await reviewAndTry(page, capability.name);
     await page.getByLabel(new RegExp(`^${Object.keys(args(""))[0]}\\b`)).fill("hello");
     await button(page, "Call").click();
