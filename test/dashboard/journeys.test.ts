@@ -77,7 +77,11 @@ test("the checklist leads through an approval, which a second admin gives on a p
   expect(await button(page, "Allow once").count()).toBe(0);
 
   const [{ id }] = await org.approver.api("approvals.list");
-  const phone = await open(org.approver, `/approvals/${id}?workspace=${org.workspace}`, { viewport: PHONE });
+  const phone = await visitor({ viewport: PHONE });
+  await phone.goto(`/approvals/${id}?workspace=${org.workspace}`);
+  await phone.getByLabel("Email").fill(org.approver.email);
+  await phone.getByLabel("Password").fill(org.approver.password);
+  await phone.keyboard.press("Enter");
   await see(phone, /\d+:\d\d left/);
   const focused = () => phone.evaluate(() => document.activeElement.textContent);
   for (let presses = 0; presses < 10 && (await focused()) !== "Allow once"; presses++)

@@ -40,17 +40,19 @@ export function useDashboard(options = {}) {
     return page;
   }
 
-  /** Opens a path, and signs in on the way there. */
+  /** Opens a path, already signed in. */
   async function open(
     { email, password }: Pick<Person, "email" | "password">,
     path = "/",
     settings = {},
   ): Promise<Page> {
     const page = await visitor(settings);
+    await page.request.post("/auth/sign-in", {
+      form: { email, password },
+      headers: { origin: mesh.url },
+      maxRedirects: 0,
+    });
     await page.goto(path);
-    await page.getByLabel("Email").fill(email);
-    await page.getByLabel("Password").fill(password);
-    await button(page, "Sign in").click();
     await page.locator(".shell h1").waitFor();
     return page;
   }

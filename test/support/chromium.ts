@@ -12,5 +12,8 @@ export function launchChromium(): Promise<Browser> {
   if (!executablePath)
     throw new Error("The dashboard's tests need Chromium on PATH. On Debian: sudo apt-get install chromium");
   // No name resolves, so neither a page nor Chromium itself can reach anything but loopback.
-  return chromium.launch({ executablePath, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
+  return chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
 }

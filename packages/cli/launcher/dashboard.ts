@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Failure } from "../failure.ts";
 import { cached, DIST } from "./cache.ts";
@@ -16,12 +17,28 @@ const CONFIG = join(ROOT, "services/dashboard/vite.config.ts");
 /** The packages here are all that the dashboard may import, which its Vite configuration checks. */
 const SOURCES = ["services/dashboard/**/*.*", "packages/{client,contracts,json}/**/*.ts", "package-lock.json"];
 
+const MAX_WAIT_FOR_ANOTHER_BUILD_MS = 120_000;
+const RETRY_MS = 1000;
+
 /** Paths in the folder, and their content in base64. */
 type Files = Record<string, string>;
 
 /** Brings the folder up to date. An installed package has it built already, and has no Vite. */
 export async function buildDashboard(): Promise<void> {
   if (PACKAGED) return;
+  const deadline = Date.now() + MAX_WAIT_FOR_ANOTHER_BUILD_MS;
+  for (;;) {
+    try {
+      return unpack(await builtFiles());
+    } catch (error) {
+      // Vite builds a project in one process at a time. What the other one builds is then in the cache.
+      if (!String(error).includes("another Vite build") || Date.now() > deadline) throw error;
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+async function builtFiles(): Promise<Files> {
   const sources = globSync(SOURCES, { cwd: ROOT, exclude: ["**/*.test.ts"] }).sort();
   const text = await cached("dashboard.json", sources, async (output) => {
     const folder = join(dirname(output), "site");
@@ -30,7 +47,7 @@ export async function buildDashboard(): Promise<void> {
     writeFileSync(output, JSON.stringify(Object.fromEntries(files)));
     return [];
   });
-  unpack(JSON.parse(text));
+  return JSON.parse(text);
 }
 
 /** In a process of its own, since Vite reads NODE_ENV and a test runner has set that. */
