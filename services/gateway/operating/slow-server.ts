@@ -7,22 +7,19 @@ import { problem } from "../problem.ts";
 
 const MAX_BODY_BYTES = 8192;
 
-// No stream: the answer's headers must be as late as its body, since the platform limits requests that await headers.
-const handler = createMcpHandler(
-  () => {
-    const server = new Server({ name: "postern-doctor", version: "1" }, { capabilities: { tools: {} } });
-    server.setRequestHandler("tools/list", () => ({
-      tools: [{ name: "wait", description: "Waits, and says from when to when", inputSchema: { type: "object" } }],
-    }));
-    server.setRequestHandler("tools/call", async () => {
-      const began = Date.now();
-      await scheduler.wait(SLOW_CALL_MS);
-      return { content: [{ type: "text", text: JSON.stringify([began, Date.now()]) }] };
-    });
-    return server;
-  },
-  { responseMode: "json" },
-);
+// It sends no notification, so the headers are as late as the answer. The platform's limit is on awaiting headers.
+const handler = createMcpHandler(() => {
+  const server = new Server({ name: "postern-doctor", version: "1" }, { capabilities: { tools: {} } });
+  server.setRequestHandler("tools/list", () => ({
+    tools: [{ name: "wait", description: "Waits, and says from when to when", inputSchema: { type: "object" } }],
+  }));
+  server.setRequestHandler("tools/call", async () => {
+    const began = Date.now();
+    await scheduler.wait(SLOW_CALL_MS);
+    return { content: [{ type: "text", text: JSON.stringify([began, Date.now()]) }] };
+  });
+  return server;
+});
 
 /** A slow upstream for `postern doctor`, which reaches it through the whole mesh. It reads and keeps nothing. */
 export const slowServer: Hono<App> = new Hono<App>().post(
