@@ -3,6 +3,10 @@ import { WebSocket } from "ws";
 
 export const SERVICES = ["gateway", "identity", "runtime", "broker", "egress"];
 
+export function openInspectors(workers): void {
+  for (const worker of workers) worker.unsafeInspectorProxy = true;
+}
+
 /** A Chrome DevTools session with one Worker's isolate. */
 export async function inspect(port: number, service: string) {
   const socket = new WebSocket(`ws://127.0.0.1:${port}/postern-${service}`, { origin: "http://127.0.0.1" });

@@ -6,7 +6,7 @@ import { note, print, table } from "#cli/output";
 import { startTestMesh } from "../support/mesh.ts";
 import { Caller } from "./caller.ts";
 import { measureDecisions } from "./decisions.ts";
-import { liveMegabytes, SERVICES } from "./inspector.ts";
+import { liveMegabytes, openInspectors, SERVICES } from "./inspector.ts";
 import { interleave, latencies, load, milliseconds, perSecond } from "./measure.ts";
 import { countRoundTrips } from "./round-trips.ts";
 import { measureHostileSchemas } from "./schemas.ts";
@@ -146,7 +146,7 @@ const PARTS: Record<string, (upstream: string) => Promise<void> | void> = {
       }
       report("Live megabytes in each isolate, with 10,000 tools", ["calls", ...SERVICES], rows);
     };
-    await withMesh(measure, { inspectorPort });
+    await withMesh(measure, { inspectorPort, adjust: openInspectors });
   },
 };
 
