@@ -7,6 +7,7 @@ export const REFRESH_TOKEN_SECONDS: number = 30 * DAY;
 /** For this long, a spent refresh token gets the same answer again instead of counting as stolen. */
 export const REFRESH_REUSE_SECONDS: number = 30;
 export const BROWSER_SESSION_SECONDS: number = 12 * HOUR;
+export const KNOWN_ADDRESS_SECONDS: number = 30 * DAY;
 export const UNUSED_CLIENT_SECONDS: number = 30 * DAY;
 export const MAX_PERSONAL_TOKEN_SECONDS: number = 3650 * DAY;
 export const MAIL_LINK_SECONDS: number = HOUR;
@@ -30,6 +31,8 @@ export const MAX_BODY_BYTES: number = 64 * 1024;
 /** Hosted clients reach us from a few addresses on behalf of many users, so the limits by address are wide. */
 export const RATES = {
   passwordsPerAccountAndAddress: { count: 20, seconds: 10 * MINUTE },
+  /** From all the addresses together that the account has not lately signed in from. */
+  passwordsPerAccount: { count: 100, seconds: HOUR },
   signInsPerAddress: { count: 1000, seconds: 10 * MINUTE },
   authorizationsPerAddress: { count: 1000, seconds: 10 * MINUTE },
   registrationsPerAddress: { count: 300, seconds: 10 * MINUTE },

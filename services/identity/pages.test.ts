@@ -121,3 +121,26 @@ test("a wrong password and an unknown email look alike, and guessing is limited"
   await identity.database.exec("UPDATE attempts SET expires_at = 1");
   expect((await attempt(member.email, member.password)).url.pathname).toBe("/auth/consent");
 });
+
+test("guesses at one account from many addresses are limited, and its owner still signs in from their own", async () => {
+  const [member, other] = [await identity.member(), await identity.member()];
+  const from = async (address: string, { email, password }: { email: string; password: string }) => {
+    const response = await fetch(`${identity.url}/auth/sign-in`, {
+      method: "POST",
+      body: new URLSearchParams({ email, password }),
+      headers: { origin: identity.url, "cf-connecting-ip": address },
+      redirect: "manual",
+    });
+    return response.status;
+  };
+  expect(await from("192.0.2.1", member)).toBe(303);
+  await identity.database
+    .prepare("UPDATE attempts SET count = ? WHERE key GLOB 'passwordsPerAccount:*'")
+    .bind(RATES.passwordsPerAccount.count - 1)
+    .run();
+  expect(await from("192.0.2.2", { ...member, password: "wrong" })).toBe(400);
+  expect(await from("192.0.2.3", member)).toBe(429);
+  expect(await from("192.0.2.3", other)).toBe(303);
+  expect(await from("192.0.2.1", member)).toBe(303);
+  await identity.database.exec("DELETE FROM attempts");
+});

@@ -369,7 +369,7 @@ test("no token, code, verifier or client secret shows in a response, a log, a ho
   expect([...issued, ...codes, client.client_secret].filter((secret) => text.includes(secret))).toEqual([]);
 });
 
-test("tokens that are copied to another user, connection or environment do not decrypt", async () => {
+test("tokens that are copied to another user, connection, environment or organisation do not decrypt", async () => {
   const bank = await signedInBank(mesh());
   const { admin, member, provider, upstream, tenant } = bank;
   const connect = async (org, name) => {
@@ -381,17 +381,25 @@ test("tokens that are copied to another user, connection or environment do not d
   };
   const staging = await admin.api("environments.create", { name: "staging" });
   const { url, keys } = mesh();
-  const request = { workspace: staging.id, user: admin.user, lifetimeSeconds: 600 };
-  const token = await createOperator({ url, token: keys.OPERATOR_TOKEN }).issueToken(request);
-  const elsewhere = { workspace: staging.id, admin: { api: createApi({ url, token }) } };
-  await Promise.all([connect(bank.org, "twin"), connect(elsewhere, "bank")]);
+  const operator = createOperator({ url, token: keys.OPERATOR_TOKEN });
+  const enter = async (workspace) => {
+    const token = await operator.issueToken({ workspace, user: admin.user, lifetimeSeconds: 600 });
+    return { workspace, admin: { api: createApi({ url, token }) } };
+  };
+  const { workspace: sameName } = await operator.createOrganisation({
+    name: (await admin.api("me.get")).workspace.organisation,
+    members: [{ name: "Ada", email: admin.email, role: "admin" }],
+  });
+  const [elsewhere, namesake] = [await enter(staging.id), await enter(sameName)];
+  await Promise.all([connect(bank.org, "twin"), connect(elsewhere, "bank"), connect(namesake, "bank")]);
   const copy = `update provider_tokens set ciphertext = (select ciphertext from provider_tokens
-    where workspace = ?1 and connection = 'bank' and user = ?2) where workspace in (?1, ?3)`;
-  await tenant(copy, admin.user, elsewhere.workspace);
+    where workspace = ?1 and connection = 'bank' and user = ?2) where workspace in (?1, ?3, ?4)`;
+  await tenant(copy, admin.user, elsewhere.workspace, sameName);
   for (const [person, tool] of [
     [member, BALANCE],
     [admin, "twin__get_balance"],
     [elsewhere.admin, BALANCE],
+    [namesake.admin, BALANCE],
   ]) {
     expect((await (await agentOf(person)).call(tool)).text).toContain("do not decrypt");
   }

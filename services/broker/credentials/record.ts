@@ -4,9 +4,12 @@ import type { Context } from "../context.ts";
 export type Owner = Pick<CredentialRow, "connection" | "ref" | "user" | "origin">;
 type Encrypted = Owner & { ciphertext: string | null };
 
-/** Authenticated with the record, so that a ciphertext copied to another row or table does not decrypt. */
+/**
+ * Authenticated with the record, so that a ciphertext copied to another row or table does not decrypt. The workspace's
+ * id stands for the organisation and environment, whose names anyone can take.
+ */
 export function ownerOf({ workspace }: Context, label: "credential" | "tokens", owner: Owner): string[] {
-  return [label, workspace.organisation, workspace.environment, owner.connection, owner.user, owner.ref, owner.origin];
+  return [label, workspace.id, owner.connection, owner.user, owner.ref, owner.origin];
 }
 
 /** Null for a record that was tampered with, or whose key has left the keyring. */

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { z } from "zod";
 import { DisplayName } from "#contracts/api/tenants";
-import { countAttempt } from "../directory/attempts.ts";
+import { addressOf, countAttempt, trustAddress } from "../directory/attempts.ts";
 import { openDirectory } from "../directory/database.ts";
 import { createOrganisation } from "../directory/workspaces.ts";
 import { type Env, isSignUpOpen } from "../env.ts";
@@ -52,6 +52,7 @@ export async function verify(request: Request, env: Env): Promise<Response> {
 
   const { id } = known ?? (await ensureUser(directory, proof.email, given.name ?? ""));
   if (!(await setPassword(directory, id, given.password, { replace, name: given.name }))) return linkGone();
+  await trustAddress(env, proof.email, addressOf(request));
   if (proof.purpose === "sign-up") await createOrganisation(env, proof.organisation, id);
   if (invitation && !(await acceptInvitation(directory, invitation.id, id))) return refusalPage(INVITATION_GONE, 410);
   return seeOther(replace ? proof.returnTo : "/", { cookie: await startSession(env, id, null), errandsOf: id });

@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { z } from "zod";
 import { checkPassword } from "../accounts/users.ts";
 import { audienceOfUrl } from "../audience.ts";
-import { addressOf, countAttempt, forgetAttempts } from "../directory/attempts.ts";
+import { addressOf, countGuess, trustAddress } from "../directory/attempts.ts";
 import { openDirectory } from "../directory/database.ts";
 import { findAddressed } from "../directory/workspaces.ts";
 import { type Env, isSignUpOpen } from "../env.ts";
@@ -24,13 +24,11 @@ export async function signIn(request: Request, env: Env): Promise<Response> {
   const given = await ask(request, Credentials, form);
   if (given instanceof Response) return given;
 
-  // Counted by address as well, so that a stranger's guesses cannot lock the owner out.
-  const guesses = ["passwordsPerAccountAndAddress", given.email, addressOf(request)] as const;
-  const wait = await countAttempt(env, ...guesses);
+  const wait = await countGuess(env, given.email, addressOf(request));
   if (wait) return formPage(request, form, { typed: given, alert: tooMany(wait), status: 429 });
   const user = await checkPassword(openDirectory(env), given.email, given.password);
   if (!user) return formPage(request, form, { typed: given, alert: "The email or password is wrong.", status: 400 });
-  await forgetAttempts(env, ...guesses);
+  await trustAddress(env, given.email, addressOf(request));
   return seeOther(next, { cookie: await startSession(env, user, null), errandsOf: user });
 }
 
