@@ -1,7 +1,7 @@
 import type { Versions } from "#contracts/call";
 import { type Reason, Refused } from "#contracts/reasons";
 import type { Json } from "#json/value";
-import type { Facts } from "#policy/decide";
+import type { CallerFacts, Facts } from "#policy/facts";
 import { resourceAllowed, resourceOf } from "#policy/resource";
 import type { ConnectionRow, CredentialRow, MemberRow, ToolRow, WorkspaceRow } from "#store/rows";
 import type { Review } from "#store/schema";
@@ -58,14 +58,7 @@ export function versionsOf({ workspace, member, connection, tool, credentials }:
   };
 }
 
-/** The facts of a call, short of its resource and arguments. */
-export function factsOf(
-  member: MemberRow,
-  source: Source,
-  tool: Pick<ToolRow, "connection" | "kind" | "name">,
-  access: Review["access"],
-  now: number,
-): Omit<Facts, "resource" | "arguments"> {
+export function callerFactsOf(member: MemberRow, source: Source, now: number): CallerFacts {
   return {
     user: { id: member.user, email: member.email },
     role: member.role,
@@ -73,11 +66,19 @@ export function factsOf(
     session: source.session,
     app: source.client,
     channel: source.channel,
-    connection: tool.connection,
-    target: { kind: tool.kind, name: tool.name },
-    access,
     now,
   };
+}
+
+/** The facts of a call, short of its resource and arguments. */
+export function factsOf(
+  member: MemberRow,
+  source: Source,
+  { connection, kind, name }: Pick<ToolRow, "connection" | "kind" | "name">,
+  access: Review["access"],
+  now: number,
+): Omit<Facts, "resource" | "arguments"> {
+  return { ...callerFactsOf(member, source, now), connection, target: { kind, name }, access };
 }
 
 /** Only another active admin's word counts, and only for as long as they are one. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseExact } from "#json/parse";
 import { MAX_MATCHED_CHARS } from "./arguments.ts";
-import { cardLayerOnly, decide, possibleEffects, workspaceLayersOnly } from "./decide.ts";
+import { cardLayerOnly, decide, possibleEffects, standingOf, workspaceLayersOnly } from "./decide.ts";
 import { CALL, layersOf } from "./testing.ts";
 
 const OPEN = { default_effect: "allow" };
@@ -236,4 +236,19 @@ describe("layers", () => {
     expect(possibleEffects(layers, open)).toEqual(new Set(["allow", "ask", "deny"]));
     expect(possibleEffects(layers, { ...open, resource: "a/b" })).toEqual(new Set(["ask", "deny"]));
   });
+});
+
+test("a standing tells apart just the callers and times that some rule does", () => {
+  const rules = [
+    { effect: "allow", subject: "user:ada@example.test" },
+    { effect: "allow", condition: { time_range: { before: "12:00" } } },
+  ];
+  const layers = layersOf(
+    { rules },
+    { team_modes: { support: "deny-all" }, rules: [{ effect: "deny", subject: "app:a2" }] },
+  );
+  const isSame = (other) => standingOf([layers], { ...CALL, ...other }) === standingOf([layers], CALL);
+  const ada = { user: { id: "u2", email: "Ada@example.test" } };
+  expect([ada, { app: "a2" }, { teams: [] }, { now: CALL.now + 1000 }].filter(isSame)).toEqual([]);
+  expect(isSame({ user: { id: "u3", email: "bo@example.test" }, session: "s2", now: CALL.now - 1000 })).toBe(true);
 });

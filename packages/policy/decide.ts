@@ -11,7 +11,7 @@ import {
 import type { Json } from "#json/value";
 import { describeRule, VERBS } from "./describe.ts";
 import { MODES, STRICTNESS, stricter } from "./effects.ts";
-import type { Facts, OpenFacts } from "./facts.ts";
+import type { CallerFacts, Facts, OpenFacts } from "./facts.ts";
 import { patternsCovering } from "./resource.ts";
 import { type Call, RuleSet } from "./rule-set.ts";
 import { cardRules, type Rule, workspaceRules } from "./rules.ts";
@@ -102,6 +102,16 @@ export function possibleEffects({ workspace, card }: Layers, facts: OpenFacts): 
   } catch {
     return new Set(["deny"]);
   }
+}
+
+/** Callers and times with the same standing get the same answer to every call, under each of these policies. */
+export function standingOf(policies: Layers[], caller: CallerFacts): string {
+  const subjects = subjectsOf(caller);
+  const clocks = new Map<RuleLayer, Clock>();
+  for (const { workspace, card } of policies) clocks.set(workspace, workspace.clock).set(card, workspace.clock);
+  const standings = [...clocks].map(([{ rules }, clock]) => rules.standing(subjects, clock, caller.now));
+  const teams = caller.teams.filter((team) => policies.some(({ workspace }) => workspace.teamModes.has(team)));
+  return JSON.stringify([teams, standings]);
 }
 
 function callOf({ clock }: CompiledWorkspacePolicy, facts: OpenFacts, args: Json | undefined): Call {

@@ -22,5 +22,8 @@ export interface Facts {
 /** The facts of a call that has not been made yet. What is left out could be anything. */
 export type OpenFacts = Omit<Facts, "resource" | "arguments"> & { resource?: string | null };
 
+/** Who calls and when, whatever they call. */
+export type CallerFacts = Omit<OpenFacts, "connection" | "target" | "access" | "resource">;
+
 /** `maybe` is a test that cannot be settled: its value is unknown, or is of the wrong type. */
 export type Match = "yes" | "no" | "maybe";

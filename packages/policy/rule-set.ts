@@ -4,7 +4,7 @@ import { type Check, compileTest, type Reading, readArgument } from "./arguments
 import type { Match, OpenFacts } from "./facts.ts";
 import { Patterns } from "./patterns.ts";
 import type { Rule } from "./rules.ts";
-import { type Clock, inWindow } from "./time.ts";
+import { type Clock, inWindow, type Window } from "./time.ts";
 
 /** A call, with what every rule would otherwise work out again. */
 export interface Call {
@@ -45,6 +45,7 @@ const byRank = (a: Entry, b: Entry): number => b.rule.rank - a.rule.rank;
 
 export class RuleSet {
   readonly #subjects = new Map<string, number>();
+  readonly #windows: Window[];
   readonly #byName: Map<string | null, Entry[]>;
   readonly #candidates = new Map<string | null, Entry[]>();
 
@@ -71,6 +72,13 @@ export class RuleSet {
       tests: rule.condition.arguments.map(testOf),
     }));
     this.#byName = Map.groupBy(entries, ({ rule }) => rule.name);
+    this.#windows = rules.flatMap(({ window }) => window ?? []);
+  }
+
+  /** All that these rules can tell of a caller and a time: which of their subjects and windows hold. */
+  standing(subjects: Set<string>, clock: Clock, now: number): string {
+    const held = [...subjects].flatMap((subject) => this.#subjects.get(subject) ?? []);
+    return `${held} ${this.#windows.map((window) => Number(isOpen(window, clock, now))).join("")}`;
   }
 
   contest(call: Call): Contest {
@@ -102,12 +110,16 @@ export class RuleSet {
   }
 }
 
+function isOpen(window: Window, clock: Clock, now: number): boolean {
+  return inWindow(window, (window.clock ?? clock).secondOfWeek(now));
+}
+
 function concerns({ rule, subjects }: Entry, { facts, clock }: Call, held: Uint8Array): boolean {
   if (rule.connection !== null && rule.connection !== facts.connection) return false;
   if (rule.kind !== null && rule.kind !== facts.target.kind) return false;
   if (rule.access !== null && rule.access !== facts.access) return false;
   for (const subject of subjects) if (held[subject] === 0) return false;
-  return rule.window === null || inWindow(rule.window, (rule.window.clock ?? clock).secondOfWeek(facts.now));
+  return rule.window === null || isOpen(rule.window, clock, facts.now);
 }
 
 function matchContent({ rule, tests }: Entry, call: Call, readings: Reading[]): Match {

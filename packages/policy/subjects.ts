@@ -1,5 +1,5 @@
 import type { CardRule } from "#contracts/policy";
-import type { OpenFacts } from "./facts.ts";
+import type { CallerFacts } from "./facts.ts";
 
 /** Channels and email addresses are compared without case, and everything else exactly. */
 function fold(subject: string): string {
@@ -8,7 +8,7 @@ function fold(subject: string): string {
 }
 
 /** Every subject that names the caller, wildcards included, so that matching one is a look-up. */
-export function subjectsOf({ user, role, teams, session, app, channel }: OpenFacts): Set<string> {
+export function subjectsOf({ user, role, teams, session, app, channel }: CallerFacts): Set<string> {
   const subjects = new Set<string>();
   const add = (type: string, value: string): void => {
     if (value === "") return;

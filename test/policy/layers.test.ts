@@ -119,6 +119,10 @@ test("rules see the verified channel, role and time", async () => {
   await savePolicy(admin, { timezone: "Asia/Tokyo" });
   expect((await agent.call("bank__pay")).status).toBe("denied");
   expect(outcomeOf(await member.api("calls.create", { name: "bank__pay" })).status).toBe("completed");
+  // Lists are remembered, and never shared between callers whom a rule tells apart.
+  expect(await agent.tools()).not.toContain("bank__pay");
+  expect((await member.api("capabilities.list", {})).capabilities.map(({ name }) => name)).toContain("bank__pay");
+  expect(await agent.tools()).not.toContain("bank__pay");
   const at = async (time) =>
     (await admin.api("policy.explain", { email: admin.email, name: "bank__pay", at: time })).effect;
   expect([

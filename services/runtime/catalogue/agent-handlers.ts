@@ -1,6 +1,5 @@
 import { checkConnection } from "#access/access";
 import { checkSecrets } from "#access/secrets";
-import { familyOf } from "#contracts/kinds";
 import { explainRefusal, Refused } from "#contracts/reasons";
 import type { ConnectionRow, ToolRow } from "#store/rows";
 import type { Handlers, MemberContext } from "../context.ts";
@@ -11,10 +10,15 @@ import { listedForm } from "./listed-form.ts";
 import { BAD_CURSOR, pageOf } from "./page.ts";
 import { rank } from "./search.ts";
 import { publicUri } from "./uris.ts";
-import { isVisible, nameOn } from "./visible.ts";
+import { isVisible, listsOf, nameOn } from "./visible.ts";
 
-const canSee = (context: MemberContext, scope: string | null, tool: ToolRow) =>
-  familyOf(tool.kind) === "tool" && isVisible(context, scope, tool);
+const toolsOf = (context: MemberContext, scope: string | null) => listsOf(context, scope).tool ?? [];
+
+/** Those of the named tools that the caller may see. */
+function named(context: MemberContext, scope: string | null, names: string[]): ToolRow[] {
+  const found = names.flatMap((name) => context.state.catalogue.find(scope, name) ?? []);
+  return found.filter((tool) => isVisible(context, scope, tool));
+}
 
 /** A tool as it is listed, with its page at an address that this URL can read. */
 function listedTool({ state, member }: MemberContext, scope: string | null, described: Described): object {
@@ -36,8 +40,8 @@ function needsOf(context: MemberContext, connection: ConnectionRow, tools: numbe
 export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search" | "describe"}`> = {
   async "agent.tools"(context, { scope, cursor }) {
     const chosen = scope === null ? context.member.listOnly : null;
-    const wanted = (tool: ToolRow) => (chosen?.includes(tool.alias) ?? true) && canSee(context, scope, tool);
-    const page = await pageOf(context, cursor, wanted, (described) => listedTool(context, scope, described));
+    const list = chosen ? named(context, null, [...new Set(chosen)].sort()) : toolsOf(context, scope);
+    const page = await pageOf(context, cursor, list, (described) => listedTool(context, scope, described));
     if (page instanceof Refused) return page;
     const { items, ...more } = page;
     return { tools: items, ...more };
@@ -45,13 +49,14 @@ export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search"
 
   "agent.connections"(context, { scope }) {
     const { state, member } = context;
+    const open = Map.groupBy(toolsOf(context, scope), (tool) => tool.connection);
     const connections = [...state.connections.values()]
       .filter(({ name }) => (scope ?? name) === name)
       .filter((connection) => checkConnection(member, connection)?.reason !== "not_in_team")
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .map((connection) => {
         const { display_name, description } = connection.card.config;
-        const tools = state.catalogue.of(connection.name).filter((tool) => canSee(context, scope, tool)).length;
+        const tools = open.get(connection.name)?.length ?? 0;
         const needs = needsOf(context, connection, tools);
         return { name: connection.name, displayName: display_name || connection.name, description, tools, needs };
       });
@@ -60,13 +65,9 @@ export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search"
 
   "agent.search"(context, { scope, connection, query, cursor = "0", limit }) {
     if (!/^\d{1,6}$/.test(cursor)) return BAD_CURSOR;
-    const { catalogue } = context.state;
-    const found = (query?.trim() ? rank(catalogue, query) : catalogue.sorted())
-      .values()
-      .filter((tool) => (connection ?? tool.connection) === tool.connection && canSee(context, scope, tool))
-      .drop(Number(cursor))
-      .take(limit + 1)
-      .toArray();
+    const open = scope === null || scope === (connection ?? scope) ? toolsOf(context, connection ?? scope) : [];
+    const [start, end] = [Number(cursor), Number(cursor) + limit + 1];
+    const found = (query?.trim() ? rank(context.state.catalogue, query, open, end) : open).slice(start, end);
     const tools = found.slice(0, limit).map((tool) => ({
       name: nameOn(scope, tool),
       connection: tool.connection,
@@ -77,8 +78,7 @@ export const agentHandlers: Handlers<`agent.${"tools" | "connections" | "search"
   },
 
   async "agent.describe"(context, { scope, names }) {
-    const found = names.flatMap((name) => context.state.catalogue.find(scope, name) ?? []);
-    const visible = found.filter((tool) => canSee(context, scope, tool));
+    const visible = named(context, scope, names);
     const unavailable = names
       .filter((name) => !visible.some((tool) => nameOn(scope, tool) === name))
       .map((name) => ({ name, reason: "No tool of that name is open to you. Use postern_list_tools." }));

@@ -1,11 +1,10 @@
 import type { ListDigests } from "#contracts/agent";
-import { type Family, familyOf } from "#contracts/kinds";
 import { Refused } from "#contracts/reasons";
 import { sha256Hex } from "#sealing/hash";
-import type { TableName } from "#store/rows";
+import type { TableName, ToolRow } from "#store/rows";
 import type { Handlers, MemberContext, Services } from "../context.ts";
 import { isSame } from "../same.ts";
-import { isVisible } from "./visible.ts";
+import { listsOf } from "./visible.ts";
 
 export const MAX_WAITERS_PER_WORKSPACE: number = 5000;
 const MAX_WATCH_MS = 5 * 60_000;
@@ -32,17 +31,23 @@ export function nextChange({ ledger, now }: Services, tables: TableName[], until
   });
 }
 
+const hashed = new WeakMap<readonly ToolRow[], string>();
+
+/** One change wakes every listener, so a list that they share is hashed once. */
+function digestOf(list: readonly ToolRow[] | undefined): string {
+  if (!list) return "";
+  const digest =
+    hashed.get(list) ?? sha256Hex(JSON.stringify(list.map(({ alias, review }) => [alias, review?.version])));
+  hashed.set(list, digest);
+  return digest;
+}
+
 function digestsOf(context: MemberContext, scope: string | null): ListDigests {
-  const { state, member } = context;
-  const visible = state.catalogue.sorted().filter((tool) => isVisible(context, scope, tool));
-  const of = (families: Family[], more: unknown = null) => {
-    const rows = visible.filter(({ kind }) => families.includes(familyOf(kind)));
-    return sha256Hex(JSON.stringify([more, rows.map(({ alias, review }) => [alias, review?.version])]));
-  };
+  const { tool, resource, template, prompt } = listsOf(context, scope);
   return {
-    tools: of(["tool"], scope ?? member.listOnly),
-    resources: of(["resource", "template"]),
-    prompts: of(["prompt"]),
+    tools: sha256Hex(JSON.stringify([scope ?? context.member.listOnly, digestOf(tool)])),
+    resources: digestOf(resource) + digestOf(template),
+    prompts: digestOf(prompt),
   };
 }
 

@@ -1,10 +1,9 @@
 import type { JsonObject } from "#json/value";
-import type { ToolRow } from "#store/rows";
 import type { Handlers, MemberContext } from "../context.ts";
 import type { Described } from "./documents.ts";
 import { pageOf } from "./page.ts";
 import { publicTemplate, publicUri } from "./uris.ts";
-import { isVisible, nameOn } from "./visible.ts";
+import { listsOf, nameOn } from "./visible.ts";
 
 function listed({ state, member }: MemberContext, scope: string | null, { tool, definition }: Described): JsonObject {
   const { inputSchema: _, binding: __, ...shown } = definition;
@@ -16,6 +15,6 @@ function listed({ state, member }: MemberContext, scope: string | null, { tool, 
 
 /** The reviewed resources, templates or prompts that are open to the caller. */
 export const listContent: Handlers<"agent.content">["agent.content"] = (context, { scope, family, cursor }) => {
-  const wanted = (tool: ToolRow) => tool.kind === family && isVisible(context, scope, tool);
-  return pageOf(context, cursor, wanted, (described) => listed(context, scope, described));
+  const list = listsOf(context, scope)[family] ?? [];
+  return pageOf(context, cursor, list, (described) => listed(context, scope, described));
 };

@@ -10,21 +10,27 @@ const ITEMS_PER_READ = 100;
 
 export const BAD_CURSOR: Refused = new Refused("invalid_request", "The cursor is not one that this list gave out.");
 
-/** One page of the capabilities that are `wanted`, all of one family. */
+/** The position of the first alias that sorts after this one. */
+function indexAfter(list: readonly ToolRow[], alias: string): number {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((list[middle]?.alias ?? "") > alias) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** One page of a list that is in alias order. */
 export async function pageOf(
-  { state, documents }: MemberContext,
+  { documents }: MemberContext,
   cursor: string | undefined,
-  wanted: (tool: ToolRow) => boolean,
+  list: readonly ToolRow[],
   form: (described: Described) => object,
 ): Promise<{ items: object[]; nextCursor?: string } | Refused> {
   if (cursor !== undefined && !cursor.startsWith("after:")) return BAD_CURSOR;
-  const after = cursor?.slice("after:".length) ?? "";
-  const found = state.catalogue
-    .sorted()
-    .values()
-    .filter((tool) => tool.alias > after && wanted(tool))
-    .take(PAGE_ITEMS + 1)
-    .toArray();
+  const start = indexAfter(list, cursor?.slice("after:".length) ?? "");
+  const found = list.slice(start, start + PAGE_ITEMS + 1);
 
   const items: object[] = [];
   let chars = 0;

@@ -1,9 +1,48 @@
-import { type CallRecords, checkConnection, factsOf, type Source } from "#access/access";
+import { LRUCache } from "lru-cache";
+import { type CallRecords, callerFactsOf, checkConnection, factsOf, type Source } from "#access/access";
 import { toolState } from "#access/tool-state";
-import { possibleEffects } from "#policy/decide";
+import { type Family, familyOf } from "#contracts/kinds";
+import { possibleEffects, standingOf } from "#policy/decide";
 import type { ToolRow } from "#store/rows";
 import type { MemberContext } from "../context.ts";
 import { layersOf } from "../policy/layers.ts";
+
+const MAX_REMEMBERED_LIST_BYTES = 2_000_000;
+
+/** Each family's capabilities, in alias order. A list is shared between callers, so it can key a cache. */
+export type Lists = Partial<Record<Family, readonly ToolRow[]>>;
+
+const remembered = new WeakMap<readonly ToolRow[], LRUCache<string, Lists>>();
+
+/**
+ * All that is listed to this caller at this URL. It is worked out once for all the callers whom policy cannot tell
+ * apart, and the key holds everything that `isListed` reads besides the catalogue.
+ */
+export function listsOf(context: MemberContext, scope: string | null): Lists {
+  const { state, member, caller } = context;
+  const [all, now] = [state.catalogue.sorted(), context.now()];
+  const open = [...state.connections.values()].filter(
+    (connection) => (scope ?? connection.name) === connection.name && !checkConnection(member, connection),
+  );
+  const key = JSON.stringify([
+    state.workspace.policyVersion,
+    open.map(({ name, version }) => [name, version]),
+    standingOf(
+      open.map(({ card }) => layersOf(state.workspace.policy, card.policy)),
+      callerFactsOf(member, caller, now),
+    ),
+  ]);
+  const cache = remembered.get(all) ?? new LRUCache({ maxSize: MAX_REMEMBERED_LIST_BYTES });
+  remembered.set(all, cache);
+  const known = cache.get(key);
+  if (known) return known;
+
+  const atThatTime = { ...context, now: () => now };
+  const visible = all.filter((tool) => isVisible(atThatTime, scope, tool));
+  const lists = Object.groupBy(visible, ({ kind }) => familyOf(kind));
+  cache.set(key, lists, { size: key.length + 8 * visible.length });
+  return lists;
+}
 
 export function nameOn(scope: string | null, tool: ToolRow): string {
   return scope === null ? tool.alias : tool.name;
