@@ -45,11 +45,15 @@ export class Placement {
     this.workspace.database = this.#stored.database;
   }
 
+  /** From the start of a move until it takes effect. Nothing can be stored for most of that time. */
+  get isBetween(): boolean {
+    return this.#stored.move?.from === this.#stored.database;
+  }
+
   /** Runs a request, unless the workspace is between two databases. */
   async admit(operation: string, run: () => unknown): Promise<unknown> {
     if (operation.startsWith("placement.")) return run();
-    const { move, database } = this.#stored;
-    if (move?.from === database) {
+    if (this.isBetween) {
       const detail = "The workspace is being moved to another database.";
       return new Refused("overloaded", detail, { retryAfterSeconds: RETRY_AFTER_MOVE_SECONDS });
     }

@@ -12,6 +12,7 @@ import type { Transaction } from "../ledger/transaction.ts";
 import { deliverDue } from "../notifications/deliver.ts";
 
 const RETRY_MS = 60_000;
+const AFTER_MOVE_MS = 5000;
 const PRUNE_EVERY_MS = 60 * 60_000;
 
 /** Ends whatever is past its time, and asks to be woken for the rest. Runs on each alarm and each load. */
@@ -30,6 +31,8 @@ const prunedAt = new WeakMap<Services, number>();
 export async function onAlarm(services: Services): Promise<void> {
   const { alarm, ledger, now, background } = services;
   alarm.fired();
+  // A frozen workspace cannot note what it has sent or discovered, and would do so again every second.
+  if (services.placement.isBetween) return alarm.arm(now() + AFTER_MOVE_MS);
   try {
     await ledger.commit((tx) => checkpointIfDue(services, tx)).catch((error) => logFault("checkpoint", error));
     await ledger.commit(sweep);
