@@ -1,5 +1,6 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { outcomeOf, SDKS, textOf } from "../support/agent.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { BEARER_CARD, dumpOf, LOOKS_SECRET, useMesh } from "../support/world.ts";
 import { asking, form, sample, says } from "./offers.ts";
 import { clientOf, connectFixture, wireOf } from "./world.ts";
@@ -204,6 +205,35 @@ describe.each(["modern", "legacy"])("with a %s upstream", (era) => {
       expect(outcomeOf(await unable.call({ name: "fx__get" })).status).toBe("uncertain");
     }
   });
+});
+
+test("a write whose answer comes after its deadline is uncertain, and never said to be unsent", async () => {
+  const { org, fx } = await worldOf(
+    "legacy",
+    { pay: asking({ who: form("Who?") }) },
+    { endpoint: { http_timeout: 3 } },
+  );
+  const answer = () => new Promise(() => {});
+  const { call } = await clientOf(org.member, "v1", { capabilities: { elicitation: {} }, answer });
+  const result = await call({ name: "fx__pay" });
+  const [{ execution }] = await fx.audit({ type: "decision" });
+  expect(outcomeOf(result)).toMatchObject({ status: "uncertain", executionId: execution });
+  expect(textOf(result)).toContain("may have happened");
+  expect(fx.sent("tools/call")).toHaveLength(1);
+});
+
+test("a standing grant does not cover an answer that the evaluator asks about", async () => {
+  const { org, fx } = await worldOf("modern", { pay: asking({ who: form("Who?") }) });
+  const evaluator = await startReceiver(({ body }) => ({ decision: JSON.parse(body).data.answers ? "ask" : "allow" }));
+  onTestFinished(evaluator.close);
+  await org.admin.api("integrations.evaluator", { url: evaluator.url });
+  await org.admin.api("policy.mode", { mode: "ask-writes" });
+  const { call } = await clientOf(org.member, "v1", { capabilities: { elicitation: {} }, answer: async () => ADA });
+  const pay = async (idempotencyKey) =>
+    outcomeOf(await call({ name: "fx__pay", _meta: { "postern/control": { idempotencyKey } } }));
+  await org.approver.api("approvals.decide", { id: (await pay("first-key")).approvalId, choice: "always" });
+  expect((await pay("second-key")).status).toBe("uncertain");
+  expect(fx.sent("tools/call")).toHaveLength(1);
 });
 
 test("a call that never stops asking ends at the limit on legs", async () => {

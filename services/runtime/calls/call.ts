@@ -72,8 +72,10 @@ async function decideCall(context: Context, request: AgentCall): Promise<Decided
 
     const opened = examined.subject && openState(context, examined.subject, request.state);
     held = opened?.held ? takeHeld(opened.held) : undefined;
-    const stopped = opened?.held && !held ? null : opened;
-    return { held, decided: await context.ledger.commit((tx) => resume(context, tx, examined, stopped)) };
+    return {
+      held,
+      decided: await context.ledger.commit((tx) => resume(context, tx, examined, opened, held !== undefined)),
+    };
   } catch (error) {
     if (error instanceof LedgerFull) return { held, ...denied(error.refusal) };
     logFault("decision", error);

@@ -47,21 +47,22 @@ export async function pause(
   };
   const paused = await context.ledger.commit(plan).catch((error) => logFault("pause", error));
   if (!paused) return { status: "uncertain", refusal: { reason: "interrupted" } };
-  const sealed = sealState(context, paused, { execution: id, dispatch, state, held: null });
+  const sealed = sealState(context, paused, { execution: id, access: paused.access, dispatch, state, held: null });
   return { questions, state: sealed, expiresAt: paused.deadline };
 }
 
 /** A leg is decided as its call was, and goes on only if nothing that the first decision rested on has changed. */
 function stillCleared(tx: Transaction, { verdict }: Examined, execution: ExecutionRow): Cleared | Refused {
   if (verdict instanceof Refused) return verdict;
-  const approved = !verdict.ask || execution.approval !== null || execution.grant !== null;
+  // No grant stands in for an approval that the evaluator asks for, as it may of an answer.
+  const approved = !verdict.ask || execution.approval !== null || (execution.grant !== null && verdict.ask.grantable);
   const same = stillStands(tx, verdict) && sameVersions(verdict.versions, execution.versions);
   return approved && same ? verdict : new Refused("changed_meanwhile");
 }
 
 /** An execution that cannot go on. Its earlier legs were sent. */
 export interface Broken {
-  execution: ExecutionRow;
+  execution: Pick<ExecutionRow, "id" | "access">;
   refusal: Refused;
 }
 
@@ -71,10 +72,11 @@ export function resume(
   tx: Transaction,
   call: Examined,
   stopped: Stopped | null,
+  isHeld: boolean,
 ): Intent | Broken | Stop {
   const waiting = stopped && tx.state.executions.get(stopped.execution);
   const open = waiting?.status === "running" && tx.now < waiting.deadline;
-  if (!stopped || !open || (!stopped.held && (waiting.dispatch !== stopped.dispatch || waiting.intent !== ""))) {
+  if (!stopped || !open || !(stopped.held ? isHeld : waiting.dispatch === stopped.dispatch && waiting.intent === "")) {
     const refusal = !call.subject && call.verdict instanceof Refused ? call.verdict : new Refused("state_invalid");
     context.refusals.record(tx, {
       type: "decision",
@@ -83,7 +85,9 @@ export function resume(
       status: "denied",
       reason: refusal.reason,
     });
-    return { status: "denied", refusal };
+    // A state that opens is of a call that was sent. To a 2025-era client, this is the answer to that whole call.
+    if (!stopped) return { status: "denied", refusal };
+    return { execution: { id: stopped.execution, access: stopped.access }, refusal };
   }
 
   const gaveUp = call.request.unanswered && !stopped.held;

@@ -118,6 +118,7 @@ export class Relay {
     held.set(id, { relay: this, answer: resolve });
     const state = sealState(this.#context, execution, {
       execution: execution.id,
+      access: execution.access,
       dispatch: execution.dispatch,
       state: null,
       held: id,

@@ -4,7 +4,6 @@ import { OUTCOME_KEY, type Outcome } from "#contracts/call";
 import type { Card } from "#contracts/card";
 import { explainRefusal } from "#contracts/reasons";
 import { isJsonObject, type JsonObject } from "#json/value";
-import type { ExecutionRow } from "#store/rows";
 import type { Services } from "../context.ts";
 import { approvalLink, signInLink } from "../links.ts";
 import type { Intent, Stop } from "./admit.ts";
@@ -62,7 +61,7 @@ export function replyToBroken({ execution, refusal }: Broken): CallReply {
   return { result: resultText(outcome, {}, sentences), awaitsDelivery: null, outputSchema: null };
 }
 
-function afterUncertain({ access, id }: ExecutionRow): string[] {
+function afterUncertain({ access, id }: Broken["execution"]): string[] {
   if (access === "read") return ["This is a read, so a new request is safe."];
   return [
     `The action may have happened (execution ${id}), and Postern will not retry it.`,

@@ -1,9 +1,11 @@
+import type { Access } from "#contracts/review";
 import type { Context } from "../context.ts";
 import type { Subject } from "./examine.ts";
 
 /** Where an execution stopped for input. The client carries it, sealed, so that none of it is stored. */
 export interface Stopped {
   execution: string;
+  access: Access;
   dispatch: number;
   /** The driver's own state for the next leg. */
   state: string | null;
