@@ -25,6 +25,11 @@ function label(name: string): string {
     .slice(0, 40);
 }
 
+/** How the hosts of a bridge's connections end. Names that differ only in case or punctuation share it. */
+export function domainOf(bridge: string): string {
+  return `.${label(bridge)}.bridge.invalid`;
+}
+
 /**
  * The URL that a bridged connection's reviews and credentials are bound to. Nothing answers at it. Its origin
  * changes with anything that decides which server the bridge reaches.
@@ -34,7 +39,7 @@ export function bridgedUrl(card: Card): string {
   const { transport, url, api_url, command, args, cwd, env } = endpoint;
   const bridge = bridgeOf(card) ?? "";
   const server = [name, protocol, bridge, transport, url, api_url, command, args, cwd, literalsOf(env)];
-  return `https://s${sha256Hex(canonicalJson(server)).slice(0, 31)}.${label(name)}.${label(bridge)}.bridge.invalid/`;
+  return `https://s${sha256Hex(canonicalJson(server)).slice(0, 31)}.${label(name)}${domainOf(bridge)}/`;
 }
 
 /** All of a card that a bridge acts on. It serves a request only when its own copy has the same digest. */

@@ -14,8 +14,9 @@ export interface LinkTerms {
   declined?: string[];
 }
 
-const HOUSEKEEPING = /^(initialize|ping|server\/discover)$|\/list$/;
+const HOUSEKEEPING = /^(initialize|ping|server\/discover|logging\/setLevel)$|\/list$/;
 const LIST_CHANGED = /^notifications\/(tools|prompts|resources)\/list_changed$/;
+const UNPLACED = "Postern cannot tell which of several running calls asks this. Make them one at a time.";
 
 /** One open channel, and the requests that wait on it. */
 export class Link {
@@ -23,6 +24,8 @@ export class Link {
   readonly #waiters = new Map<string, Waiter>();
   /** Changes announced between calls, which the next call reports. */
   readonly #announced = new Map<string, Message>();
+  /** Requests of the server's, oldest first, each with the running calls that it may belong to. */
+  #unplaced: { question: Message; calls: Set<Waiter> }[] = [];
   #channel: Channel | undefined;
   #headers: HeaderMap = {};
   #idle: ReturnType<typeof setTimeout> | undefined;
@@ -62,6 +65,14 @@ export class Link {
     return this.#waiters.has(id ?? "");
   }
 
+  /** Whether a running request names the same ACP session. What the agent says in one names no request. */
+  isSessionBusy(request: Message): boolean {
+    const session = paramOf(request, "sessionId");
+    return (
+      session !== undefined && [...this.#waiters.values()].some((one) => paramOf(one.request, "sessionId") === session)
+    );
+  }
+
   expect(waiter: Waiter): void {
     this.#waiters.set(waiter.request.id ?? "", waiter);
     this.#settle();
@@ -75,6 +86,10 @@ export class Link {
     const waiter = this.#waiters.get(id ?? "");
     this.#waiters.delete(id ?? "");
     waiter?.end();
+    // A call that left without its answer may be the one that asked.
+    const orphans = this.#unplaced.filter(({ calls }) => waiter && calls.has(waiter));
+    this.#unplaced = this.#unplaced.filter((one) => !orphans.includes(one));
+    for (const { question } of orphans) this.tell(unknownMethod(question, UNPLACED));
     this.#settle();
     return waiter !== undefined;
   }
@@ -102,27 +117,55 @@ export class Link {
 
   #route(message: Message): void {
     const { id, method, fields } = message;
-    if (method === null) {
-      const waiter = this.#waiters.get(id ?? "");
-      waiter?.hear(message);
-      if (waiter) this.forget(waiter.request);
-      return;
+    if (method === null) this.#answered(message);
+    else if (id === null) this.#notified(message, method);
+    else if (method === "ping") this.tell(writeMessage({ id: fields.id ?? null, result: {} }));
+    else {
+      const calls = this.#terms.declined?.includes(method) ? [] : this.#callsFor(message);
+      this.#unplaced.push({ question: message, calls: new Set(calls) });
+      this.#place();
     }
-    const waiter = method === "ping" || this.#terms.declined?.includes(method) ? undefined : this.#callFor(message);
-    if (waiter) waiter.hear(message);
-    else if (id === null) {
-      if (LIST_CHANGED.test(method)) this.#announced.set(method, message);
-    } else if (method === "ping") this.tell(writeMessage({ id: fields.id ?? null, result: {} }));
-    else this.tell(unknownMethod(message, "No client can answer this request."));
+  }
+
+  #answered(answer: Message): void {
+    const waiter = this.#waiters.get(answer.id ?? "");
+    if (!waiter) return;
+    waiter.hear(answer);
+    for (const { calls } of this.#unplaced) calls.delete(waiter);
+    this.#place();
+    this.forget(waiter.request);
+  }
+
+  #notified(message: Message, method: string): void {
+    const [call, rival] = this.#callsFor(message);
+    if (method === "notifications/cancelled") {
+      const id = JSON.stringify(paramOf(message, "requestId"));
+      this.#unplaced = this.#unplaced.filter(({ question }) => question.id !== id);
+    } else if (!LIST_CHANGED.test(method)) {
+      if (!rival) call?.hear(message);
+    } else if (call) call.hear(message);
+    else this.#announced.set(method, message);
   }
 
   /**
-   * The call that a message from the server belongs to. One that names none goes to the newest, which is always the
-   * same user's.
+   * A person must not answer one call's question in the belief that it is another's. The call that asks waits, so a
+   * question is held until the others have ended. Once each of its calls could be waiting, none would, and it is refused.
    */
-  #callFor(message: Message): Waiter | undefined {
+  #place(): void {
+    for (const held of this.#unplaced.splice(0)) {
+      const { question, calls } = held;
+      const [call, rival] = calls;
+      if (!call) this.tell(unknownMethod(question, "No client can answer this request."));
+      else if (!rival) call.hear(question);
+      else if (this.#unplaced.length + 1 < calls.size) this.#unplaced.push(held);
+      else this.tell(unknownMethod(question, UNPLACED));
+    }
+  }
+
+  /** The running calls that a message from the server may belong to. They are all the same user's. */
+  #callsFor(message: Message): Waiter[] {
     const [token, session] = [paramOf(message, "progressToken"), paramOf(message, "sessionId")];
-    return [...this.#waiters.values()].findLast(({ request }) => {
+    return [...this.#waiters.values()].filter(({ request }) => {
       if (token !== undefined) return token === paramOf(request, "_meta", "progressToken");
       if (session !== undefined) return session === paramOf(request, "sessionId");
       return !HOUSEKEEPING.test(request.method ?? "");

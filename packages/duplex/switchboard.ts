@@ -110,6 +110,7 @@ export class Switchboard {
       return status(202);
     }
     if (link.isAwaited(message)) return status(400);
+    if (link.isSessionBusy(message)) return new Response("That conversation is still in a turn.", { status: 409 });
 
     const abandoned = () => {
       // A server that lets a ping go unanswered has hung.

@@ -178,10 +178,15 @@ describe("a bridge's token", () => {
       await expect(bridgeFor(org, folder, { ...bridge, token })).rejects.toThrow("does not know this token");
     }
 
+    expect((await org.admin.api("connections.get", { connection: "box" })).bridge).toBe("local");
+    // A card that is elsewhere for the moment must not carry its secret past the removal.
+    await applyCard(org, { ...KEYED, endpoint: { ...KEYED.endpoint, bridge: "elsewhere" } });
     await org.admin.api("bridges.delete", { name: "local" });
+    await applyCard(org, KEYED);
     await expect(bridge.ended).rejects.toThrow("revoked");
     await expect(bridgeFor(org, folder, bridge)).rejects.toThrow("does not know this token");
     await bridgeFor(org, folder);
+    expect((await org.admin.api("connections.get", { connection: "box" })).lacksCredential).toBe(true);
     expect(await call("echo", { text: "x" })).toMatchObject({ status: "denied", reason: "secret_missing" });
     const actions = (await org.admin.api("audit.list", { limit: 500 })).map(({ action }) => action).reverse();
     expect(

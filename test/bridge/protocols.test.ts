@@ -83,6 +83,10 @@ describe.each(["stdio", "ws", "http"])("an ACP agent on %s", (transport) => {
       .callTool({ name: "prompt", arguments: { prompt: "wait" } }, { signal: leaving.signal })
       .catch(() => {});
     await until(() => expect(received()).toContain("wait"));
+    if (transport !== "http") {
+      const second = await prompt("butt in", { continue: true });
+      expect(second).toMatchObject({ status: "not_sent", text: expect.stringContaining("HTTP 409") });
+    }
     leaving.abort();
     await until(() => expect(received()).toContain("cancelled"));
 

@@ -11,6 +11,14 @@ const options = { capabilities: { tools: { listChanged: true } } };
 function behaviour({ note, drop, names = [...NAMES] }) {
   const list = () => ({ tools: names.map((name) => ({ name, inputSchema: { type: "object" } })) });
 
+  const [meetings, asking] = [new Map(), Promise.withResolvers()];
+  /** Waits for a second call that names the same place. */
+  function meet(place) {
+    note(`at ${place}`);
+    if (meetings.has(place)) return meetings.get(place)();
+    return new Promise((resolve) => meetings.set(place, resolve));
+  }
+
   async function call({ name, arguments: args = {}, _meta }, { notify, ask, signal }) {
     if (name === "get_process") {
       if (args.log) console.error(`the key is ${process.env.KEY}`);
@@ -27,7 +35,13 @@ function behaviour({ note, drop, names = [...NAMES] }) {
       }
       return say("done");
     }
-    if (name === "get_answer") return ask();
+    if (args.meet) await meet(args.meet);
+    if (name === "get_answer") {
+      const asked = ask();
+      if (args.meet) asking.resolve();
+      return asked;
+    }
+    if (args.text === "bystander") await asking.promise.then(() => new Promise(setImmediate));
     if (name === "get_roots") return say(await ask("roots/list").catch(({ message }) => message));
     if (name === "get_filler") return say("é".repeat(args.bytes / 2));
     if (name === "grow") {

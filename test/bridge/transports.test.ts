@@ -111,6 +111,28 @@ test.each([
   expect((await call("echo", { text: "after" })).status).toBe("completed");
 });
 
+test("among one user's concurrent calls, a question reaches the call that asked it, or none", async () => {
+  const { name, received } = await connect("websocket", "2025", "direct");
+  const [teal, pink] = await Promise.all(
+    ["teal", "pink"].map((colour) => {
+      const answer = async () => ({ action: "accept", content: { colour } });
+      return clientOf(org.member, "v1", { connection: name, capabilities: { elicitation: {} }, answer });
+    }),
+  );
+  const ask = ({ call }, meet) => call({ name: "get_answer", arguments: { meet } }).then(textOf);
+  const older = ask(teal, "one");
+  await until(() => expect(received()).toContain("at one"));
+  expect(textOf(await pink.call({ name: "echo", arguments: { text: "bystander", meet: "one" } }))).toBe("bystander");
+  expect(await older).toBe("teal");
+
+  const both = await Promise.all([ask(teal, "two"), ask(pink, "two")]);
+  const refused = expect.stringContaining("one at a time");
+  expect([
+    ["teal", refused],
+    [refused, "pink"],
+  ]).toContainEqual(both);
+});
+
 test("a server that announces a change is discovered again", async () => {
   const { name, agent } = await connect("websocket", "2025", "direct");
   const names = async () => (await org.admin.api("tools.list", { connection: name })).map((tool) => tool.name);

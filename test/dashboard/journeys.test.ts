@@ -106,6 +106,17 @@ test("the checklist leads through an approval, which a second admin gives on a p
   ]);
 });
 
+test("an inbox that is left open shows a new request after a page of others has ended", async () => {
+  const { admin, agent } = await bankIn(mesh(), { card: { policy: { default_effect: "ask" } } });
+  await Promise.all(Array.from({ length: 26 }, (_, amount) => agent.call("bank__pay", { amount })));
+  const page = await open(admin, "/approvals");
+  await see(page, "Show more");
+  const pending = await admin.api("approvals.list");
+  await Promise.all(pending.slice(0, 25).map(({ id }) => admin.api("approvals.decide", { id, choice: "deny" })));
+  await page.getByRole("article").nth(25).getByRole("button", { name: "Allow once" }).waitFor();
+  expect(await button(page, "Show more").count()).toBe(0);
+});
+
 test("a changed tool is shown beside its review with invisible characters marked, and works once reviewed again", async () => {
   const { admin, upstream, agent } = await bankIn(mesh(), {
     tools: [{ name: "pay", description: "Pay a bill", inputSchema: AMOUNT }],
@@ -177,7 +188,7 @@ test("denying one tool to one user takes at most 5 actions, applies at once, and
 });
 
 test("two admins editing at once get a conflict, and neither's work is lost", async () => {
-  const { admin, approver } = await bankIn(mesh());
+  const { admin, approver } = await bankIn(mesh(), { tools: [{ name: "pay", inputSchema: AMOUNT }] });
   const page = await open(admin, "/access?connection=bank");
   await choose(page, "Effect of pay", "Deny");
   await see(page, "There are no recent calls");
@@ -189,6 +200,16 @@ test("two admins editing at once get a conflict, and neither's work is lost", as
     default_effect: "ask",
     rules: [],
   });
+
+  await page.goto("/connections/bank");
+  await button(page, "pay").click();
+  await page.getByRole("group", { name: "Fields shown to an approver" }).getByLabel("amount").check();
+  const pay = () => approver.api("tools.get", { connection: "bank", tool: "pay" });
+  const resource = { fields: ["to"], allowed: ["acme"] };
+  const limited = { name: "pay", digest: (await pay()).digest, access: "write", resource };
+  await approver.api("tools.review", { connection: "bank", tools: [limited] });
+  await submit(page, "Save review");
+  expect((await pay()).review).toMatchObject({ show: ["amount"], resource });
 
   await page.goto("/access?tab=workspace");
   await page.getByLabel("Policy as YAML").fill("mode: deny-writes\n");

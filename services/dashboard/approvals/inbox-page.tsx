@@ -21,12 +21,15 @@ function Inbox({ pending }: { pending: ApprovalView[] }): ReactNode {
   const known = new Set(seen.map(({ id }) => id));
   const arrived = pending.filter(({ id }) => !known.has(id));
   if (arrived.length > 0) setSeen([...seen, ...arrived]);
+  // Requests that have ended do not count, or an inbox that was left open would hide each new one.
+  const waiting = new Set(pending.map(({ id }) => id));
+  const firstHidden = seen.filter(({ id }) => waiting.has(id))[limit];
   return (
     <>
-      {seen.slice(0, limit).map((first) => (
+      {seen.slice(0, firstHidden && seen.indexOf(firstHidden)).map((first) => (
         <InPlace key={first.id} first={first} pending={pending.find(({ id }) => id === first.id)} />
       ))}
-      {seen.length > limit && <Button onClick={() => setLimit(limit + REQUESTS_AT_ONCE)}>Show more</Button>}
+      {firstHidden && <Button onClick={() => setLimit(limit + REQUESTS_AT_ONCE)}>Show more</Button>}
       {pending.length === 0 && (
         <div className="card">
           <Empty title="Nothing is waiting">A new request appears here by itself.</Empty>

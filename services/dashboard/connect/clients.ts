@@ -18,10 +18,10 @@ export const CLIENTS = {
   },
   claude: {
     title: "Claude",
-    before: "In Claude's settings, open Connectors, choose Add custom connector, and paste this URL.",
+    before: "In Claude, open Connectors, choose Add custom connector, and paste this URL.",
     snippet: (_name, url) => url,
     after:
-      "Then choose Connect, and sign in. Claude connects from the internet, so it cannot reach a gateway on your own machine.",
+      "Then choose Connect, and sign in. Claude connects from the internet, so it cannot reach a gateway on your own machine. On a Team or Enterprise plan an Owner adds it for everyone, and must use the environment's URL from Settings.",
   },
   cursor: {
     title: "Cursor",
@@ -38,7 +38,7 @@ export const CLIENTS = {
   codex: {
     title: "Codex",
     before: "Run this in a terminal.",
-    snippet: (name, url) => `codex mcp add ${name} --url ${url}\ncodex mcp login ${name}`,
-    after: "Your browser opens for you to sign in.",
+    snippet: (name, url) => `codex mcp add ${name} --url ${url}`,
+    after: "Your browser opens for you to sign in. If it does not, run codex mcp login with the same name.",
   },
 } satisfies Record<string, Client>;

@@ -117,7 +117,13 @@ export function ReviewForm({
       submit={({ access, show, fields, restricted, allowed, exempt, delivered, lost }) => {
         const resource = fields.length > 0 ? { fields, allowed: restricted ? linesOf(allowed) : null } : null;
         const duplicate_windows = { delivered_seconds: delivered, lost_seconds: lost };
-        const settings = { access, show, resource, exempt_format: exempt.trim() || null, duplicate_windows };
+        const given = { show, resource, exempt_format: exempt.trim() || null, duplicate_windows };
+        // Only what was changed is sent, so that a limit which another admin has set meanwhile stands.
+        const before = review ?? { show: [], resource: null, exempt_format: null, duplicate_windows: null };
+        const changed = Object.entries(given).filter(
+          ([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key as keyof typeof given]),
+        );
+        const settings = { access, ...Object.fromEntries(changed) };
         return api("tools.review", { connection, tools: [{ kind, name, digest, ...settings }] });
       }}
     />

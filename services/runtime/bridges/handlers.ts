@@ -7,7 +7,7 @@ import type { Card } from "#contracts/card";
 import { Refused } from "#contracts/reasons";
 import { sha256Hex } from "#sealing/hash";
 import { change, type Handlers, type MemberContext } from "../context.ts";
-import { servedBy } from "./served.ts";
+import { credentialsFor, servedBy } from "./served.ts";
 
 async function askEgress({ env, workspace }: MemberContext, control: Control): Promise<BridgeState> {
   const hop = { from: "runtime", to: "egress", key: env.RUNTIME_TO_EGRESS_KEY } as const;
@@ -47,7 +47,10 @@ export const bridgeHandlers: Handlers<`bridges.${"list" | "create" | "delete"}`>
     const token = newBridgeToken(context.workspace.id, name);
     return change(context, (tx, record) => {
       if (tx.state.bridges.has(name)) {
-        return new Refused("not_possible", `There is already a bridge named ${name}. For a new token, remove it first.`);
+        return new Refused(
+          "not_possible",
+          `There is already a bridge named ${name}. For a new token, remove it first.`,
+        );
       }
       if (tx.state.bridges.size >= MAX_BRIDGES_PER_WORKSPACE) {
         return new Refused("limit_reached", `A workspace holds at most ${MAX_BRIDGES_PER_WORKSPACE} bridges.`);
@@ -67,7 +70,7 @@ export const bridgeHandlers: Handlers<`bridges.${"list" | "create" | "delete"}`>
       const row = tx.state.bridges.get(name);
       if (row?.tokenHash !== tokenHash) return new Refused("stale");
       // Secrets are write-only, and whoever next made a bridge of this name would be handed them.
-      const credentials = servedBy(tx.state, name).flatMap((connection) => tx.state.credentials(connection.name));
+      const credentials = credentialsFor(tx.state, name);
       record("bridges.delete", { detail: { bridge: name, credentialsErased: credentials.length } });
       for (const credential of credentials) tx.remove("credentials", credential);
       tx.remove("bridges", row);

@@ -1,5 +1,6 @@
 import { missingSecrets, secretCommands } from "#access/secrets";
 import { toolState } from "#access/tool-state";
+import { bridgeOf } from "#bridging/card";
 import { writeCard } from "#cards/write";
 import type { ConnectionView } from "#contracts/api/connections";
 import { Refused } from "#contracts/reasons";
@@ -38,7 +39,7 @@ function connectionView({ state, member }: MemberContext, connection: Connection
     discoveredAt,
     problem: discovery.problem,
     lacksCredential: missing.length > 0,
-    bridge: card.endpoint.bridge,
+    bridge: bridgeOf(card),
     tools,
   };
 }
