@@ -1,12 +1,12 @@
 import type { OutboundRequest } from "#drivers/driver";
 import { type Claims, type Hop, signEnvelope } from "#envelope/envelope";
 import { EgressRefusal } from "./errors.ts";
-import { receive } from "./receive.ts";
+import { type Bounds, receive } from "./receive.ts";
 import { encodeOrder, type Order, responseLimitOf, WIRE } from "./wire.ts";
 
 export { EgressFailure, EgressRefusal } from "./errors.ts";
 
-export interface OutboundOptions extends Pick<Order, "hold" | "via"> {
+export interface OutboundOptions extends Pick<Order, "hold" | "via">, Pick<Bounds, "makeRoom"> {
   /** The only origin that the request may go to. */
   origin: string;
   /** For the whole exchange, to the end of the response's body. */
@@ -20,7 +20,7 @@ export async function sendOutbound(
   hop: Hop,
   claims: Claims,
   request: OutboundRequest,
-  { origin, timeoutMs, signal, hold, via }: OutboundOptions,
+  { origin, timeoutMs, signal, hold, via, makeRoom }: OutboundOptions,
 ): Promise<Response> {
   const order = { request, timeoutMs, hold, via };
   const text = encodeOrder(order);
@@ -34,5 +34,5 @@ export async function sendOutbound(
       ? { headers: { ...headers, upgrade: "websocket", [WIRE.order]: encodeURIComponent(text) } }
       : { method: "POST", headers, body: text };
   const exchange = (signal: AbortSignal) => egress.fetch("https://egress.invalid/", { ...init, signal });
-  return receive(exchange, { timeoutMs, signal, limitBytes: responseLimitOf(order) });
+  return receive(exchange, { timeoutMs, signal, makeRoom, limitBytes: responseLimitOf(order) });
 }

@@ -1,15 +1,21 @@
 import { EgressFailure, EgressRefusal } from "./errors.ts";
 import { WIRE } from "./wire.ts";
 
+export interface Bounds {
+  limitBytes: number;
+  /** Asked for each part of the body as it comes. False ends the body as too large. */
+  makeRoom?: ((bytes: number) => boolean) | undefined;
+}
+
 /** Makes one exchange within its time, and turns an answer in the form of `WIRE` back into the upstream's. */
 export async function receive(
   exchange: (signal: AbortSignal) => Promise<Response>,
-  { timeoutMs, signal, limitBytes }: { timeoutMs: number; signal?: AbortSignal; limitBytes: number },
+  { timeoutMs, signal, ...bounds }: { timeoutMs: number; signal?: AbortSignal } & Bounds,
 ): Promise<Response> {
   if (signal?.aborted) throw new EgressRefusal("deadline", "The deadline passed before the request left.");
   const clock = startClock(timeoutMs, signal);
   try {
-    return unwrap(await exchange(clock.signal), clock, limitBytes);
+    return unwrap(await exchange(clock.signal), clock, bounds);
   } catch (error) {
     clock.stop();
     throw error instanceof EgressRefusal || error instanceof EgressFailure ? error : clock.failure();
@@ -38,7 +44,7 @@ function startClock(timeoutMs: number, outer: AbortSignal | undefined): Clock {
   };
 }
 
-function unwrap(answer: Response, clock: Clock, limitBytes: number): Response {
+function unwrap(answer: Response, clock: Clock, bounds: Bounds): Response {
   const refusal = answer.headers.get(WIRE.refusal);
   if (refusal) throw new EgressRefusal(refusal, answer.headers.get(WIRE.message) ?? refusal);
   if (answer.webSocket) {
@@ -54,11 +60,15 @@ function unwrap(answer: Response, clock: Clock, limitBytes: number): Response {
   }
   const body = [204, 205, 304].includes(status) ? null : answer.body;
   if (!body) clock.stop();
-  return new Response(body && guarded(body, clock, limitBytes), { status, headers });
+  return new Response(body && guarded(body, clock, bounds), { status, headers });
 }
 
 /** An error loses its kind between Workers, so egress ends an oversized body just past the limit, to be named here. */
-function guarded(body: ReadableStream<Uint8Array>, clock: Clock, limitBytes: number): ReadableStream<Uint8Array> {
+function guarded(
+  body: ReadableStream<Uint8Array>,
+  clock: Clock,
+  { limitBytes, makeRoom }: Bounds,
+): ReadableStream<Uint8Array> {
   const reader = body.getReader();
   let bytes = 0;
   const cancel = () => {
@@ -70,7 +80,7 @@ function guarded(body: ReadableStream<Uint8Array>, clock: Clock, limitBytes: num
     async pull(controller) {
       const chunk = await reader.read().catch(() => null);
       bytes += chunk?.value?.byteLength ?? 0;
-      if (!chunk || bytes > limitBytes) {
+      if (!chunk || bytes > limitBytes || makeRoom?.(chunk.value?.byteLength ?? 0) === false) {
         controller.error(chunk ? new EgressFailure("too_large", limitBytes) : clock.failure());
         await cancel();
       } else if (chunk.done) {

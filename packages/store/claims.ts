@@ -1,5 +1,6 @@
 import type { Versions } from "#contracts/call";
 import type { Scope } from "./scope.ts";
+import { together } from "./together.ts";
 
 export interface Dispatch {
   execution: string;
@@ -36,9 +37,17 @@ export function readClaim(scope: Scope, of: Dispatch): D1PreparedStatement {
   return claim(scope, CLAIM_READ, of);
 }
 
+// Each claim is a statement of its own, so that of two for the same dispatch in one batch only the first wins.
+const claimWrites = together(async (scope, wanted: { of: Dispatch; checked: Versions }[]) => {
+  const claims = wanted.map(({ of, checked }) =>
+    claim(scope, CLAIM_WRITE, of, checked.policy, checked.card, checked.member),
+  );
+  return (await scope.d1.batch(claims)).map(({ results }) => results.length === 1);
+});
+
 /** The last step before a write is sent. It wins only if nothing has changed since `checked` was read. */
-export async function claimWrite(scope: Scope, of: Dispatch, checked: Versions): Promise<boolean> {
-  return (await claim(scope, CLAIM_WRITE, of, checked.policy, checked.card, checked.member).first()) !== null;
+export function claimWrite(scope: Scope, of: Dispatch, checked: Versions): Promise<boolean> {
+  return claimWrites(scope, { of, checked });
 }
 
 /** The runtime takes the claim itself before it says that nothing was sent, so that no broker can send later. */

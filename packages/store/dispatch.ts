@@ -1,8 +1,8 @@
-import { getTableColumns, getTableName } from "drizzle-orm";
-import { toSnakeCase } from "drizzle-orm/casing";
 import { type Dispatch, readClaim } from "./claims.ts";
-import { type Row, TABLES, type TableName } from "./rows.ts";
+import { all, one, packed, unpack } from "./packed.ts";
+import type { Row, TableName } from "./rows.ts";
 import type { Scope } from "./scope.ts";
+import { together } from "./together.ts";
 
 /** What the broker reads to reach a connection as one user. */
 export interface ConnectionRecords {
@@ -24,55 +24,86 @@ export interface DispatchRecords extends ConnectionRecords {
   approver: Row<"members"> | null;
 }
 
-/** A row as a JSON object with the schema's own field names, so that one statement can return several tables. */
-function object(table: TableName, alias: string): string {
-  const members = Object.entries(getTableColumns(TABLES[table])).map(([field, { dataType }]) => {
-    const column = `${alias}."${toSnakeCase(field)}"`;
-    if (dataType === "boolean") return `'${field}', json(iif(${column}, 'true', 'false'))`;
-    return `'${field}', ${dataType === "json" ? `json(${column})` : column}`;
-  });
-  return `json_object(${members})`;
-}
-
-const from = (table: TableName) => `from ${getTableName(TABLES[table])} t where t.workspace = ?1`;
-const one = (table: TableName, where: string) => `(select ${object(table, "t")} ${from(table)} and ${where})`;
-
-const connectionColumns = (connection: string, user: string) => `
-  ${one("connections", `t.name = ${connection}`)} as connection,
+const ownColumns = (connection: string, user: string) => `
   ${one("upstreamSessions", `t.connection = ${connection} and t.user = ${user}`)} as session,
-  (select json_group_array(${object("providerTokens", "t")}) ${from("providerTokens")}
-    and t.connection = ${connection} and t.user in ('', ${user})) as tokens,
-  (select json_group_array(${object("credentials", "t")}) ${from("credentials")}
-    and t.connection = ${connection} and t.user in ('', ${user})) as credentials`;
+  ${all("providerTokens", `t.connection = ${connection} and t.user in ('', ${user})`)} as tokens,
+  ${all("credentials", `t.connection = ${connection} and t.user in ('', ${user})`)} as credentials`;
 
-const THE_TOOL = "t.connection = e.connection and t.kind = e.kind and t.name = e.tool";
-const READ_CONNECTION = `select ${connectionColumns("?2", "?3")}`;
-const READ_DISPATCH = `select ${object("executions", "e")} as execution,
-  ${connectionColumns("e.connection", "e.user")},
-  ${one("workspaces", "true")} as workspace,
+const READ_CONNECTION = `select ${one("connections", "t.name = ?2")} as connection, ${ownColumns("?2", "?3")}`;
+
+const ASKED = "from json_each(?2) asked cross join executions e where e.workspace = ?1 and e.id = asked.value";
+const READ_EXECUTIONS = `select e.id, ${packed("executions", "e")} as execution, ${ownColumns("e.connection", "e.user")},
   ${one("members", "t.user = e.user")} as member,
-  ${one("tools", THE_TOOL)} as tool,
-  (select json_quote(d.body) from documents d where d.workspace = ?1
-    and d.digest = (select t.review ->> 'digest' ${from("tools")} and ${THE_TOOL})) as definition,
   ${one("approvals", "t.id = e.approval")} as approval,
   ${one("grants", `t.id = e."grant"`)} as "grant",
   ${one(
     "members",
     `t.user = coalesce((select decided_by from approvals where workspace = ?1 and id = e.approval),
       (select approver from grants where workspace = ?1 and id = e."grant"))`,
-  )} as approver
-  from executions e where e.workspace = ?1 and e.id = ?2`;
+  )} as approver ${ASKED}`;
 
-type JsonColumns = Record<string, string | null>;
+// A policy, a card or a definition can be large, so each is read once however many calls need it.
+const READ_SHARED = `select 'workspace' as id, ${one("workspaces", "true")} as row, null as definition
+  union all select json_array(e.connection), ${one("connections", "t.name = e.connection")}, null
+    from (select distinct e.connection ${ASKED}) e
+  union all select json_array(t.connection, t.kind, t.name), ${packed("tools", "t")},
+      (select body from documents where workspace = ?1 and digest = t.review ->> 'digest')
+    from (select distinct e.connection, e.kind, e.tool ${ASKED}) e cross join tools t
+    where t.workspace = ?1 and t.connection = e.connection and t.kind = e.kind and t.name = e.tool`;
 
-function parseColumns<Records>(row: JsonColumns): Records {
-  return Object.fromEntries(Object.entries(row).map(([name, text]) => [name, JSON.parse(text ?? "null")])) as Records;
+type Columns = Record<string, string | null>;
+
+function rowOf<Table extends TableName>(table: Table, text: string | null | undefined): Row<Table> | null {
+  return text ? unpack(table, JSON.parse(text)) : null;
+}
+
+function ownRecords({ session, tokens, credentials }: Columns): Omit<ConnectionRecords, "connection"> {
+  const rowsOf = <Table extends TableName>(table: Table, text: string | null | undefined) =>
+    (JSON.parse(text ?? "[]") as unknown[][]).map((values) => unpack(table, values));
+  return {
+    session: rowOf("upstreamSessions", session),
+    tokens: rowsOf("providerTokens", tokens),
+    credentials: rowsOf("credentials", credentials),
+  };
 }
 
 export async function readConnection(scope: Scope, connection: string, user: string): Promise<ConnectionRecords> {
-  const row = await scope.d1.prepare(READ_CONNECTION).bind(scope.workspace, connection, user).first<JsonColumns>();
-  return parseColumns(row ?? {});
+  const row = await scope.d1.prepare(READ_CONNECTION).bind(scope.workspace, connection, user).first<Columns>();
+  return { connection: rowOf("connections", row?.connection), ...ownRecords(row ?? {}) };
 }
+
+function recordsOf(own: Columns | undefined, shared: Map<string, Columns>): DispatchRecords | null {
+  const execution = rowOf("executions", own?.execution);
+  if (!own || !execution) return null;
+  const tool = shared.get(JSON.stringify([execution.connection, execution.kind, execution.tool]));
+  return {
+    execution,
+    ...ownRecords(own),
+    member: rowOf("members", own.member),
+    approval: rowOf("approvals", own.approval),
+    grant: rowOf("grants", own.grant),
+    approver: rowOf("members", own.approver),
+    workspace: rowOf("workspaces", shared.get("workspace")?.row),
+    connection: rowOf("connections", shared.get(JSON.stringify([execution.connection]))?.row),
+    tool: rowOf("tools", tool?.row),
+    definition: tool?.definition ?? null,
+  };
+}
+
+const readDispatches = together(async (scope, wanted: { of: Dispatch; claimNow: boolean }[]) => {
+  const ids = JSON.stringify(wanted.map(({ of }) => of.execution));
+  const reads = [READ_EXECUTIONS, READ_SHARED].map((query) => scope.d1.prepare(query).bind(scope.workspace, ids));
+  const claims = wanted.flatMap(({ of, claimNow }) => (claimNow ? [readClaim(scope, of)] : []));
+  const [own = [], shared = [], ...won] = (await scope.d1.batch<Columns>([...reads, ...claims])).map(
+    ({ results }) => results,
+  );
+  const byId = new Map(shared.map((row) => [String(row.id), row]));
+  return wanted.map(({ of, claimNow }) => ({
+    own: own.find(({ id }) => id === of.execution),
+    shared: byId,
+    claimed: claimNow && won.shift()?.length === 1,
+  }));
+});
 
 /** The current records of an execution, in one snapshot. A read is claimed in the same batch. */
 export async function readDispatch(
@@ -80,8 +111,6 @@ export async function readDispatch(
   of: Dispatch,
   claimNow: boolean,
 ): Promise<{ records: DispatchRecords | null; claimed: boolean }> {
-  const read = scope.d1.prepare(READ_DISPATCH).bind(scope.workspace, of.execution);
-  const [found, claim] = await scope.d1.batch<JsonColumns>(claimNow ? [read, readClaim(scope, of)] : [read]);
-  const row = found?.results[0];
-  return { records: row ? parseColumns(row) : null, claimed: claim?.results.length === 1 };
+  const { own, shared, claimed } = await readDispatches(scope, { of, claimNow });
+  return { records: recordsOf(own, shared), claimed };
 }

@@ -11,12 +11,16 @@ export interface Scope {
   beside(database: string): Scope;
 }
 
+const builders = new WeakMap<D1Database, DrizzleD1Database>();
+
 /** `binding` names the tenant database that the directory placed this workspace in. */
 export function scopeOf(env: object, workspace: { id: string; database: string }): Scope {
   const d1: D1Database | undefined = Reflect.get(env, workspace.database);
   if (!d1) throw new Error(`No tenant database is bound as ${workspace.database}`);
   const beside = (database: string): Scope => scopeOf(env, { id: workspace.id, database });
-  return { workspace: workspace.id, d1, db: drizzle(d1, { casing: "snake_case" }), beside };
+  const db = builders.get(d1) ?? drizzle(d1, { casing: "snake_case" });
+  builders.set(d1, db);
+  return { workspace: workspace.id, d1, db, beside };
 }
 
 export function within(

@@ -19,6 +19,10 @@ const STATUS_ERROR = 2;
 const queued: Span[] = [];
 let dueAt = 0;
 
+export function tracesUrl(endpoint: string): string {
+  return `${endpoint.replace(/\/$/, "")}/v1/traces`;
+}
+
 /** Sends a service's spans to the collector in batches, as OTLP/HTTP JSON. A batch that fails is dropped. */
 export function otlpSink(
   service: string,
@@ -38,7 +42,7 @@ export function otlpSink(
       decodeURIComponent(value.trim()),
     ]);
     const headers = { ...Object.fromEntries(given), "content-type": "application/json" };
-    const response = await send({ url: `${base.replace(/\/$/, "")}/v1/traces`, method: "POST", headers, body });
+    const response = await send({ url: tracesUrl(base), method: "POST", headers, body });
     await response.body?.cancel();
     if (!response.ok) console.warn(JSON.stringify({ event: "spans_dropped", service, status: response.status }));
   }

@@ -26,31 +26,40 @@ export interface Opening extends Pick<Span, "name" | "kind"> {
   sink?: Sink;
 }
 
-const current = new AsyncLocalStorage<{ context: TraceContext; attributes: Attributes; sink: Sink } | undefined>();
+const current = new AsyncLocalStorage<
+  { context: TraceContext; open?: Pick<Span, "name" | "attributes">; sink: Sink } | undefined
+>();
 
 export function inSpan<Result>(opening: Opening, work: () => Promise<Result>): Promise<Result> {
   const around = current.getStore();
   const { name, kind, attributes = {}, sink = around?.sink ?? null } = opening;
   const parent = parseTraceparent(opening.parent) ?? around?.context;
-  if (!sink || parent?.sampled === false) return current.run({ context: parent ?? newTrace(), attributes, sink }, work);
+  if (!sink || parent?.sampled === false) return current.run({ context: parent ?? newTrace(), sink }, work);
 
   const context = parent ? { ...parent, spanId: newSpanId() } : newTrace();
   const link = around && around.context !== parent ? around.context : undefined;
+  const open = { name, attributes };
   const startMs = Date.now();
   return current
-    .run({ context, attributes, sink }, work)
+    .run({ context, open, sink }, work)
     .catch((error) => {
       attributes["error.type"] ??= "internal_error";
       throw error;
     })
-    .finally(() =>
-      sink({ ...context, name, kind, parentId: parent?.spanId, link, attributes, startMs, endMs: Date.now() }),
-    );
+    .finally(() => sink({ ...context, ...open, kind, parentId: parent?.spanId, link, startMs, endMs: Date.now() }));
 }
 
 /** Adds to the current span. `error.type` marks it as failed. */
-export function annotate(attributes: Attributes): void {
-  Object.assign(current.getStore()?.attributes ?? {}, attributes);
+export function annotate(attributes: Attributes, name?: string): void {
+  const open = current.getStore()?.open;
+  if (!open) return;
+  Object.assign(open.attributes, attributes);
+  open.name = name ?? open.name;
+}
+
+/** For sparing the work of an attribute that nobody would see. */
+export function isRecording(): boolean {
+  return current.getStore()?.open !== undefined;
 }
 
 export function currentTraceId(): string | undefined {

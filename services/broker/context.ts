@@ -13,6 +13,8 @@ export interface Context {
   now(): number;
 }
 
+let opened: { keys: string; keyring: Keyring } | undefined;
+
 /** Refuses anything but a request that the runtime signed, for this operation, body and workspace. */
 export async function openRequest<Request extends { workspace: WorkspaceRef }>(
   env: Env,
@@ -25,6 +27,8 @@ export async function openRequest<Request extends { workspace: WorkspaceRef }>(
   const request: Request = JSON.parse(body);
   const { workspace } = request;
   if (workspace.id !== claims.workspace) throw new EnvelopeError("The envelope names another workspace");
-  const keyring = new Keyring(env.CREDENTIAL_KEYRING);
+  const keys = env.CREDENTIAL_KEYRING;
+  if (opened?.keys !== keys) opened = { keys, keyring: new Keyring(keys) };
+  const { keyring } = opened;
   return [{ env, claims, workspace, scope: scopeOf(env, workspace), keyring, now: Date.now }, request];
 }

@@ -1,5 +1,7 @@
+import type { TraceEnv } from "#trace/otlp";
+
 /** Tenant databases are bound too, under the names that the directory gives them. */
-export interface Env {
+export interface Env extends TraceEnv {
   EGRESS: Fetcher;
   PUBLIC_URL: string;
   RUNTIME_TO_BROKER_KEY: string;

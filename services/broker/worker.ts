@@ -1,4 +1,6 @@
 import type { BrokerService, DiscoverRequest, DispatchRequest, Line } from "#contracts/broker";
+import { sinkOf } from "#outbound/spans";
+import { inSpan } from "#trace/span";
 import { discover } from "./calls/discover.ts";
 import { dispatch } from "./calls/dispatch.ts";
 import { watch } from "./calls/watch.ts";
@@ -13,7 +15,13 @@ export default class Broker extends Custodian implements BrokerService {
   }
 
   async dispatch(envelope: string, body: string, line?: Line): ReturnType<BrokerService["dispatch"]> {
-    return dispatch(...(await openRequest<DispatchRequest>(this.env, "dispatch", envelope, body)), line);
+    const [context, request] = await openRequest<DispatchRequest>(this.env, "dispatch", envelope, body);
+    const sink = sinkOf("broker", this.env.BROKER_TO_EGRESS_KEY, this.env, this.ctx);
+    const opening = { name: "dispatch", kind: "client", parent: context.claims.traceparent, sink } as const;
+    const reply = inSpan(opening, () => dispatch(context, request, line));
+    // Other calls may be waiting on this one's read or claim.
+    this.ctx.waitUntil(reply.catch(() => {}));
+    return reply;
   }
 
   async watch(envelope: string, body: string, changed: () => Promise<void>): Promise<void> {

@@ -1,6 +1,7 @@
+import type { TraceEnv } from "#trace/otlp";
 import type { BridgeSocket } from "./bridge-socket.ts";
 
-export interface Env {
+export interface Env extends TraceEnv {
   BRIDGES: DurableObjectNamespace<BridgeSocket>;
   BROKER_TO_EGRESS_KEY: string;
   RUNTIME_TO_EGRESS_KEY: string;

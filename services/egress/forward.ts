@@ -1,4 +1,5 @@
 import { failureAnswer, MAX_HOLD_MS, type Order, responseLimitOf, upstreamAnswer } from "#outbound/wire";
+import { annotate } from "#trace/span";
 import { isReturned } from "./headers.ts";
 
 /** The sender's clock runs out first, so that it can tell a timeout from a broken connection. */
@@ -17,12 +18,15 @@ export async function forward(order: Order): Promise<Response> {
     const upstream = await fetch(new URL(url), { method, headers: sent, body, redirect: "manual", signal });
     if (upstream.webSocket) return new Response(null, { status: 101, webSocket: upstream.webSocket });
     const returned = [...upstream.headers].filter(([name]) => isReturned(name));
-    return upstreamAnswer(
-      upstream.status,
-      returned,
-      upstream.body?.pipeThrough(cutOff(responseLimitOf(order))) ?? null,
-    );
+    const limitBytes = responseLimitOf(order);
+    // The platform holds a body to its stated length, unless it has decompressed it. A stream of our own is dear.
+    const stated = upstream.headers.has("content-encoding") ? null : upstream.headers.get("content-length");
+    const fits = stated !== null && Number(stated) <= limitBytes && !upstream.headers.has("transfer-encoding");
+    const bounded = fits ? upstream.body : upstream.body?.pipeThrough(cutOff(limitBytes));
+    annotate({ "http.response.status_code": upstream.status });
+    return upstreamAnswer(upstream.status, returned, bounded ?? null);
   } catch {
+    annotate({ "error.type": signal.aborted ? "timeout" : "unreachable" });
     return failureAnswer(signal.aborted ? "timeout" : "unreachable");
   }
 }

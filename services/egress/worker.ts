@@ -1,6 +1,10 @@
 import { CONTROL, type Control } from "#bridging/control";
+import type { OutboundRequest } from "#drivers/driver";
 import { type Claims, openEnvelope, type Service } from "#envelope/envelope";
-import { decodeOrder, refusalAnswer, WIRE } from "#outbound/wire";
+import { receive } from "#outbound/receive";
+import { decodeOrder, refusalAnswer, responseLimitOf, WIRE } from "#outbound/wire";
+import { EXPORT_TIMEOUT_MS, otlpSink, tracesUrl } from "#trace/otlp";
+import { currentTraceId, currentTraceparent, inSpan } from "#trace/span";
 import { checkOrder, type Problem } from "./check-order.ts";
 import type { Env } from "./env.ts";
 import { forward } from "./forward.ts";
@@ -28,7 +32,7 @@ async function authenticate(
 }
 
 function refuse(problem: Problem, workspace: string | null): Response {
-  console.warn(JSON.stringify({ event: "egress_refused", reason: problem.reason, workspace }));
+  console.warn(JSON.stringify({ event: "egress_refused", reason: problem.reason, workspace, trace: currentTraceId() }));
   return refusalAnswer(problem);
 }
 
@@ -37,21 +41,48 @@ function socketOf(env: Env, { workspace }: Claims, bridge: string): ReturnType<E
   return env.BRIDGES.getByName(`${workspace}/${bridge}`);
 }
 
-async function send(request: Request, env: Env): Promise<Response> {
+async function send(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
   const inHeader = request.headers.get(WIRE.order);
   const body = inHeader === null ? await request.text() : decodeURIComponent(inHeader);
-  const claims = await authenticate(request, env, ["broker", "runtime", "identity"], {
+  const claims = await authenticate(request, env, ["broker", "runtime", "identity", "gateway"], {
     operation: WIRE.operation,
     body,
   });
   if (!claims) return refuse(UNSIGNED, null);
   const order = decodeOrder(body);
-  if ((order.via || order.hold) && request.headers.get(WIRE.sender) !== "broker") return refuse(UNSIGNED, null);
-  const problem = checkOrder(order, { origin: claims.origin, allowLoopback: env.ALLOW_LOOPBACK === "true" });
-  if (problem) return refuse(problem, claims.workspace);
-  return order.via
-    ? socketOf(env, claims, order.via.bridge).fetch(request.url, { method: "POST", body })
-    : forward(order);
+  const sender = request.headers.get(WIRE.sender);
+  if ((order.via || order.hold) && sender !== "broker") return refuse(UNSIGNED, null);
+  const collector = env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  const carriesSpans = collector !== undefined && order.request.url === tracesUrl(collector);
+  if (sender === "gateway" && !carriesSpans) return refuse(UNSIGNED, null);
+
+  const attributes = {
+    "http.request.method": order.request.method,
+    "server.address": URL.parse(order.request.url)?.hostname,
+  };
+  const sink = carriesSpans ? null : otlpSink("egress", env, ctx, (own) => sendOwn(own, env));
+  return inSpan(
+    { name: order.request.method, kind: "client", parent: claims.traceparent, attributes, sink },
+    async () => {
+      const problem = checkOrder(order, { origin: claims.origin, allowLoopback: env.ALLOW_LOOPBACK === "true" });
+      if (problem) return refuse(problem, claims.workspace);
+      if (order.via) return socketOf(env, claims, order.via.bridge).fetch(request.url, { method: "POST", body });
+      const traceparent = sender === "broker" && claims.traceparent && currentTraceparent();
+      if (traceparent) order.request.headers.traceparent = traceparent;
+      return forward(order);
+    },
+  );
+}
+
+/** Egress's own spans pass the same checks as any request. */
+function sendOwn(request: OutboundRequest, env: Env): Promise<Response> {
+  const order = { request, timeoutMs: EXPORT_TIMEOUT_MS };
+  const problem = checkOrder(order, {
+    origin: new URL(request.url).origin,
+    allowLoopback: env.ALLOW_LOOPBACK === "true",
+  });
+  const exchange = async () => (problem ? refuse(problem, null) : forward(order));
+  return receive(exchange, { ...order, limitBytes: responseLimitOf(order) });
 }
 
 async function control(request: Request, env: Env): Promise<Response> {
@@ -66,5 +97,6 @@ async function control(request: Request, env: Env): Promise<Response> {
 }
 
 export default {
-  fetch: (request, env) => (new URL(request.url).pathname === CONTROL.path ? control : send)(request, env),
+  fetch: (request, env, ctx) =>
+    new URL(request.url).pathname === CONTROL.path ? control(request, env) : send(request, env, ctx),
 } satisfies ExportedHandler<Env>;

@@ -1,14 +1,13 @@
-import { randomBytes } from "node:crypto";
 import type { Context } from "hono";
 import type { CallReply, CallTerms, Listener } from "#contracts/agent";
 import { type CallRequest, OUTCOME_KEY, type Outcome } from "#contracts/call";
 import type { Caller } from "#contracts/identity";
 import { explainRefusal, type Refusal, Refused } from "#contracts/reasons";
 import { logFault } from "#log/fault";
+import { currentTraceId, inSpan } from "#trace/span";
 import type { App } from "./env.ts";
 import { askRuntime } from "./runtime.ts";
-
-const TRACEPARENT = /^[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}/;
+import { describeCall } from "./trace.ts";
 
 /** A write that took this long may have outlasted its client. */
 const PROBE_AFTER_MS = 200;
@@ -19,6 +18,13 @@ export function ownResult(status: "denied" | "uncertain", refusal: Refusal, advi
   const outcome: Outcome = { status, reason: refusal.reason };
   const text = `Postern: ${status}. ${explainRefusal(refusal)} ${advice}`;
   return { content: [{ type: "text", text }], isError: true, _meta: { [OUTCOME_KEY]: outcome } };
+}
+
+interface Source {
+  request: string | null;
+  /** From the message's own `_meta`, which outranks the HTTP header. */
+  traceparent?: unknown;
+  listener?: Listener | undefined;
 }
 
 /** The tool calls of one HTTP request. Every way in goes through here. */
@@ -35,13 +41,16 @@ export class Calls {
     this.#scope = scope;
   }
 
-  async send(
-    call: CallRequest & CallTerms,
-    from: { request: string | null; traceparent?: unknown; listener?: Listener | undefined },
-  ): Promise<CallReply> {
-    const traceparent = String(from.traceparent ?? this.#c.req.header("traceparent"));
-    const trace = TRACEPARENT.exec(traceparent)?.[1] ?? randomBytes(16).toString("hex");
-    const input = { ...call, scope: this.#scope, trace, request: from.request };
+  send(call: CallRequest & CallTerms, from: Source): Promise<CallReply> {
+    return inSpan({ name: "call", kind: "server", parent: from.traceparent }, async () => {
+      const reply = await this.#send(call, from);
+      describeCall(call, reply);
+      return reply;
+    });
+  }
+
+  async #send(call: CallRequest & CallTerms, from: Source): Promise<CallReply> {
+    const input = { ...call, scope: this.#scope, trace: currentTraceId() ?? "", request: from.request };
     const asked = askRuntime(this.#c.env, this.#caller, "agent.call", input, from.listener).catch((error) => {
       logFault("call", error);
       return new Refused("interrupted");

@@ -1,6 +1,7 @@
 import type { IdentityService } from "#contracts/identity";
+import type { TraceEnv } from "#trace/otlp";
 
-export interface Env {
+export interface Env extends TraceEnv {
   IDENTITY: IdentityService;
   WORKSPACES: DurableObjectNamespace;
   CLIENT_SESSIONS: DurableObjectNamespace;

@@ -16,11 +16,12 @@ import { pages } from "./pages.ts";
 import { problem } from "./problem.ts";
 import { slack } from "./slack.ts";
 import { tenantRoutes } from "./tenants/routes.ts";
+import { traceRequest } from "./trace.ts";
 
 export { ClientSession } from "./mcp/client-session.ts";
 
 export default new Hono<App>()
-  .use(checkHostAndOrigin, limitBody)
+  .use(checkHostAndOrigin, limitBody, traceRequest)
   .route("/mcp", mcp)
   .route("/", auditRoutes)
   .route("/", bridgeRoutes)

@@ -1,7 +1,8 @@
 import type { BrokerService } from "#contracts/broker";
+import type { TraceEnv } from "#trace/otlp";
 
 /** Tenant databases are bound too, under the names that the directory gives them. */
-export interface Env {
+export interface Env extends TraceEnv {
   WORKSPACES: DurableObjectNamespace;
   BROKER: BrokerService;
   EGRESS: Fetcher;

@@ -19,9 +19,9 @@ export async function openRequest(
   envelope: string,
   operation: string,
   body: string,
-): Promise<RuntimeRequest> {
+): Promise<RuntimeRequest & { traceparent: string | undefined }> {
   const hop = { from: "gateway", to: "runtime", key: env.GATEWAY_TO_RUNTIME_KEY } as const;
-  const { workspace, user, client } = await openEnvelope(hop, envelope, { operation, body });
+  const { workspace, user, client, traceparent } = await openEnvelope(hop, envelope, { operation, body });
   if (!env.WORKSPACES.idFromName(workspace).equals(object))
     throw new EnvelopeError("The envelope names another workspace");
   const request = parseExact(body, MAX_NESTING_LEVELS + 1) as unknown as RuntimeRequest;
@@ -29,7 +29,7 @@ export async function openRequest(
   if (caller.workspace.id !== workspace || caller.user !== user || caller.client !== client) {
     throw new EnvelopeError("The envelope names another caller");
   }
-  return request;
+  return { ...request, traceparent };
 }
 
 export async function route(

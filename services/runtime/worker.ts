@@ -2,6 +2,8 @@ import { DurableObject } from "cloudflare:workers";
 import type { Listener } from "#contracts/agent";
 import type { WorkspaceRef } from "#contracts/identity";
 import type { RuntimeOperation, RuntimeService } from "#contracts/runtime";
+import { sinkOf } from "#outbound/spans";
+import { inSpan } from "#trace/span";
 import { assemble } from "./assemble.ts";
 import type { Services } from "./context.ts";
 import type { Env } from "./env.ts";
@@ -26,9 +28,13 @@ export class Workspace extends DurableObject<Env> implements RuntimeService {
     body: string,
     listener?: Listener,
   ): ReturnType<RuntimeService["handle"]> {
-    const { caller, input } = await openRequest(this.env, this.ctx.id, envelope, operation, body);
+    const { caller, input, traceparent: parent } = await openRequest(this.env, this.ctx.id, envelope, operation, body);
     const context = { ...this.#servicesFor(caller.workspace), caller, listener };
-    const answer = route(context, operation, input, body.length);
+    const sink = sinkOf("runtime", this.env.RUNTIME_TO_EGRESS_KEY, this.env, this.ctx);
+    const attributes = { "postern.workspace": caller.workspace.id };
+    const answer = inSpan({ name: operation, kind: "server", parent, attributes, sink }, () =>
+      route(context, operation, input, body.length),
+    );
     // A call runs to its recorded outcome even when its client has gone.
     this.ctx.waitUntil(answer);
     return answer;

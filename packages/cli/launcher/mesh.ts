@@ -54,11 +54,12 @@ export async function startMesh(options: MeshOptions): Promise<Mesh> {
     const chosen = await freePort(port);
     const url = new URL(`http://${HOST}:${chosen}`).origin;
     const workers = built.map((worker) => configure(worker, url, keys, settings));
+    skipRouters(workers, chosen);
     adjust?.(workers);
     miniflare = new Miniflare(
       convertV4MiniflareOptions({
         host: HOST,
-        port: chosen,
+        port: 0,
         inspectorPort,
         // Miniflare would otherwise fetch a sample of `request.cf` from Cloudflare.
         cf: false,
@@ -78,6 +79,23 @@ export async function startMesh(options: MeshOptions): Promise<Mesh> {
     await stop().catch(() => {});
     throw error;
   }
+}
+
+/**
+ * Miniflare's entry Worker and its assets router stand in for Cloudflare's edge, and cost more than a call's own work.
+ * So the gateway has the port to itself, and its assets hang on a Worker of their own.
+ */
+function skipRouters(workers: WorkerOptions[], port: number): void {
+  const [gateway] = workers;
+  if (!gateway) return;
+  const { assets, compatibilityDate, modulesRoot } = gateway;
+  const name = "postern-assets";
+  const contents = "export default { fetch: (request, env) => env.ASSETS.fetch(request) };";
+  const modules = [{ type: "ESModule" as const, path: join(DIST, "assets.js"), contents }];
+  workers.push({ name, assets, compatibilityDate, modulesRoot, modules, bindings: {} });
+  delete gateway.assets;
+  gateway.serviceBindings = { ...gateway.serviceBindings, ASSETS: name };
+  gateway.unsafeDirectSockets = [{ host: HOST, port }];
 }
 
 const LOOPBACK = { ALLOW_LOOPBACK: "true" };

@@ -1,3 +1,4 @@
+import { annotate } from "#trace/span";
 import type { DriverContext, DriverReply, Invocation } from "../driver.ts";
 import { failed } from "../failure.ts";
 import { unattended } from "../live.ts";
@@ -23,7 +24,10 @@ async function call(context: DriverContext, channel: Channel, invocation: Invoca
   if (opened.kind !== "open") return opened.kind === "rejected" ? errorReply(opened) : opened;
   const { session } = opened;
 
-  const answer = await channel.follow(session, requestFor(invocation, session), invocation.live ?? unattended());
+  const request = requestFor(invocation, session);
+  describeSpan(request.method, invocation, session.version);
+  const answer = await channel.follow(session, request, invocation.live ?? unattended());
+  if (answer.kind === "result" && answer.result.isError === true) annotate({ "error.type": "tool_error" });
   if (answer.kind === "result") {
     return { ...replyOf(invocation, answer.result), ...(announces(context, session) && { announces: true }) };
   }
@@ -44,4 +48,10 @@ async function ensureSession(context: DriverContext, channel: Channel, access: I
     if (!alive) return openSession(context, channel);
   }
   return { kind: "open", session };
+}
+
+function describeSpan(method: string, { kind, name }: Invocation, version: string): void {
+  const target = kind === "tool" || kind === "prompt" ? name : undefined;
+  const attributes = { "mcp.method.name": method, "mcp.protocol.version": version, [`gen_ai.${kind}.name`]: target };
+  annotate(attributes, target ? `${method} ${target}` : method);
 }

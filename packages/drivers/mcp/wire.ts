@@ -1,4 +1,5 @@
 import type { JsonObject } from "#json/value";
+import { currentTraceparent } from "#trace/span";
 import type { OutboundRequest } from "../driver.ts";
 import { WANTS_NOTHING, type Wants } from "../live.ts";
 
@@ -50,8 +51,14 @@ export function encodeMessage(url: string, session: Session | null, message: Jso
 export function encodeRequest(url: string, session: Session | null, id: string, request: RpcRequest): OutboundRequest {
   const { method, params, mirrored, wants = WANTS_NOTHING } = request;
   const _meta: JsonObject = wants.progress ? { progressToken: id } : {};
+  const traceparent = currentTraceparent();
+  if (traceparent) _meta.traceparent = traceparent;
   if (!isModern(session)) {
-    return encodeMessage(url, session, { id, method, params: wants.progress ? { ...params, _meta } : params });
+    return encodeMessage(url, session, {
+      id,
+      method,
+      params: wants.progress || traceparent ? { ...params, _meta } : params,
+    });
   }
   Object.assign(_meta, MODERN_META, { [`${RESERVED_META_PREFIX}clientCapabilities`]: wants.questions });
   if (wants.logs) _meta[`${RESERVED_META_PREFIX}logLevel`] = wants.logs;

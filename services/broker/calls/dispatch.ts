@@ -5,6 +5,7 @@ import { failed } from "#drivers/failure";
 import { WANTS_NOTHING } from "#drivers/live";
 import { claimWrite } from "#store/claims";
 import { readDispatch } from "#store/dispatch";
+import { annotate } from "#trace/span";
 import type { Context } from "../context.ts";
 import { containsSecret } from "../credentials/leak.ts";
 import { runDriver } from "../upstream/run-driver.ts";
@@ -16,7 +17,10 @@ export async function dispatch(context: Context, request: DispatchRequest, line?
   const of = { execution: request.execution, dispatch: request.dispatch, intent: intentOf(request) };
   const isRead = request.access === "read";
   let { records, claimed } = await readDispatch(context.scope, of, isRead);
-  const unsent = (refusal: Refusal): DispatchReply => ({ sent: false, claimed, refusal: { ...refusal } });
+  const unsent = (refusal: Refusal): DispatchReply => {
+    annotate({ "error.type": refusal.reason });
+    return { sent: false, claimed, refusal: { ...refusal } };
+  };
   if (!records) return unsent({ reason: "no_intent" });
 
   const checked = recheck(context, request, of.intent, records);
@@ -24,6 +28,7 @@ export async function dispatch(context: Context, request: DispatchRequest, line?
   if (isRead && !claimed) return unsent({ reason: "claim_lost" });
 
   const { id, kind, tool, access, deadline } = records.execution;
+  annotate({ "postern.execution": id, "postern.connection": checked.connection.name });
   let secrets: string[] = [];
   const { live, close } = openLine(line, request.wants ?? WANTS_NOTHING, (text) => containsSecret(text, secrets));
   const { cancelled } = live;
@@ -62,6 +67,9 @@ export async function dispatch(context: Context, request: DispatchRequest, line?
   const needsScope = answer.kind === "error" && run.credential.challenge?.error === "insufficient_scope";
   if (!gate.sent && needsScope) return unsent({ reason: "more_scope_needed" });
   if (!gate.sent) return unsent(gate.refusal ?? whyUnsent(answer, run.secrets));
+  if (answer.kind === "failed" || answer.kind === "error") {
+    annotate({ "error.type": answer.kind === "failed" ? answer.cause : "provider_error" });
+  }
   if (needsScope) return { sent: true, reply: { kind: "needs_scope" } };
   if (answer.kind !== "failed" && answer.kind !== "session_expired") run.session.worked();
   return { sent: true, reply: containsSecret(textOf(answer), run.secrets) ? { kind: "withheld" } : answer };

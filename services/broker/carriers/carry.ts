@@ -16,6 +16,8 @@ export interface Carriage {
   env: Record<string, string>;
   deadline: number;
   signal: AbortSignal;
+  /** Whether this isolate can hold so many more bytes of the response. */
+  makeRoom(bytes: number): boolean;
 }
 
 /** Takes one request to a connection's server. Throws `EgressRefusal` if it certainly did not leave. */
@@ -23,7 +25,7 @@ export function carry(
   { env, claims, now }: Context,
   { name, card, url }: ConnectionRow,
   request: OutboundRequest,
-  { origin, deadline, signal, env: variables }: Carriage,
+  { origin, deadline, signal, makeRoom, env: variables }: Carriage,
 ): Promise<Response> {
   const timeoutMs = Math.max(1, deadline - now());
   const { transport } = card.endpoint;
@@ -34,11 +36,11 @@ export function carry(
     const holder = streams.getByName(JSON.stringify([claims.workspace, name, claims.user, order.server]));
     const exchange = (signal: AbortSignal) =>
       holder.fetch("https://held.invalid/", { method: "POST", body: JSON.stringify(order), signal });
-    return receive(exchange, { timeoutMs, signal, limitBytes: responseLimitOf(order) });
+    return receive(exchange, { timeoutMs, signal, makeRoom, limitBytes: responseLimitOf(order) });
   }
   const via =
     bridge === null
       ? undefined
       : { bridge, connection: name, digest: servedDigest(card), user: claims.user, env: variables };
-  return sendOutbound(env.EGRESS, egressHop(env), claims, request, { origin, timeoutMs, signal, via });
+  return sendOutbound(env.EGRESS, egressHop(env), claims, request, { origin, timeoutMs, signal, makeRoom, via });
 }

@@ -2,7 +2,7 @@ import { addressProblem, isUnder, originOf } from "#access/origin";
 import type { Lease } from "#budget/budget";
 import { type Reason, Refused } from "#contracts/reasons";
 import { type Driver, type Listing, NotSentError, type OutboundRequest } from "#drivers/driver";
-import { EgressFailure, EgressRefusal } from "#outbound/fetch";
+import { EgressRefusal } from "#outbound/fetch";
 import type { ConnectionRow } from "#store/rows";
 import { carry } from "../carriers/carry.ts";
 import type { Context } from "../context.ts";
@@ -104,25 +104,19 @@ export class Gate {
     const { driver, connection, credential, deadline, signal } = this.#options;
     if (driver.serve) return driver.serve(request);
     try {
-      const terms = { origin, env: credential.env, deadline, signal };
+      const terms = { origin, env: credential.env, deadline, signal, makeRoom: this.#makeRoom };
       const response = await carry(this.#context, connection, request, terms);
       if (!anonymous) await credential.observe(response);
-      return this.#metered(response);
+      return response;
     } catch (error) {
       if (!(error instanceof EgressRefusal)) throw error;
       throw this.#stop(new Refused(EGRESS_REASONS[error.reason] ?? "address_refused", error.message));
     }
   }
 
-  #metered(response: Response): Response {
-    if (!response.body) return response;
-    const meter = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (chunk, controller) => {
-        if (this.#options.lease.grow(chunk.byteLength)) return controller.enqueue(chunk);
-        this.refusal = new Refused("overloaded");
-        controller.error(new EgressFailure("too_large"));
-      },
-    });
-    return new Response(response.body.pipeThrough(meter), response);
-  }
+  readonly #makeRoom = (bytes: number): boolean => {
+    if (this.#options.lease.grow(bytes)) return true;
+    this.refusal = new Refused("overloaded");
+    return false;
+  };
 }

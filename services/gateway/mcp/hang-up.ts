@@ -11,15 +11,15 @@ interface Upgradable {
   upgradeToSse(): void;
 }
 
+/** Has a request's transport open its stream if the work takes long. */
+export async function streamingIfSlow<Value>(transport: unknown, work: Promise<Value>): Promise<Value> {
+  const upgradable = transport as Upgradable;
+  const timer = setTimeout(() => upgradable._sse ?? upgradable.upgradeToSse(), STREAM_AFTER_MS);
+  return work.finally(() => clearTimeout(timer));
+}
+
 /** Calls `cancel` if a 2026-07-28 client hangs up before the work is done, which is how it cancels. */
-export async function unlessHungUp<Value>(turn: Turn, cancel: () => void, work: Promise<Value>): Promise<Value> {
-  const transport = turn.transport as unknown as Upgradable;
-  const timer = setTimeout(() => transport._sse ?? transport.upgradeToSse(), STREAM_AFTER_MS);
+export function unlessHungUp<Value>(turn: Turn, cancel: () => void, work: Promise<Value>): Promise<Value> {
   turn.signal.addEventListener("abort", cancel);
-  try {
-    return await work;
-  } finally {
-    clearTimeout(timer);
-    turn.signal.removeEventListener("abort", cancel);
-  }
+  return streamingIfSlow(turn.transport, work).finally(() => turn.signal.removeEventListener("abort", cancel));
 }

@@ -9,6 +9,7 @@ import { withJsonBody } from "../guards/body.ts";
 import { authenticate } from "../guards/token.ts";
 import type { Exchange } from "./exchange.ts";
 import { HEARTBEAT_MS } from "./hang-up.ts";
+import { serveLegacyCall } from "./legacy-call.ts";
 import { listen } from "./listen.ts";
 import { splitMessages } from "./messages.ts";
 import { createServer } from "./server.ts";
@@ -17,7 +18,9 @@ import { newSessionId, SESSION_HEADER, sessionOf } from "./session.ts";
 const ENDPOINT = /^[\w-]{1,64}$/;
 
 // The handler is built once, and `authInfo` is the SDK's way to hand each request's context to its server.
-const handler = createMcpHandler(({ authInfo }) => createServer(authInfo?.extra?.exchange as Exchange), { keepAliveMs: HEARTBEAT_MS });
+const handler = createMcpHandler(({ authInfo }) => createServer(authInfo?.extra?.exchange as Exchange), {
+  keepAliveMs: HEARTBEAT_MS,
+});
 
 function rpcError(code: number, message: string | undefined): Response {
   return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status: 400 });
@@ -48,7 +51,9 @@ async function post(c: Context<App>, opened: Exchange, body: Json): Promise<Resp
   for (const [id, answer] of answers) await exchange.session?.object().answer(id, answer);
 
   const authInfo = { token: "", clientId: exchange.caller.client, scopes: [], extra: { exchange } };
-  const response = await handler.fetch(c.req.raw, { parsedBody, authInfo });
+  const response =
+    (await serveLegacyCall(c.req.raw, exchange, parsedBody)) ??
+    (await handler.fetch(c.req.raw, { parsedBody, authInfo }));
   if (method === "initialize" && response.ok) {
     response.headers.set(SESSION_HEADER, newSessionId(member(member(body, "params"), "capabilities")));
   }

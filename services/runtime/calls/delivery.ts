@@ -36,7 +36,7 @@ export function onCancelled(context: Context, request: string | null | undefined
 /** Shortens a completed write's duplicate window, now that its caller has the result. */
 export function markDelivered(context: Context, input: RuntimeInput<"agent.delivered">): Promise<null> {
   const cancelledAt = input.request === null ? undefined : cancelled.get(keyOf(context, input.request));
-  return context.ledger.commit((tx) => {
+  return context.ledger.commitInPassing((tx) => {
     const execution = tx.state.executions.get(input.execution);
     if (execution?.user !== context.caller.user || execution.status !== "completed") return null;
     if (cancelledAt !== undefined && cancelledAt > execution.createdAt - DECISION_MS) return null;

@@ -5,6 +5,7 @@ import { findCommitted } from "#store/history";
 import type { TableName } from "#store/rows";
 import type { Scope } from "#store/scope";
 import { writeChanges } from "#store/write";
+import { outsideTrace } from "#trace/span";
 import { State } from "./state.ts";
 import { Transaction } from "./transaction.ts";
 
@@ -13,6 +14,7 @@ const DECISION_TRIES = 3;
 /** With the pauses below, about ten minutes. The alarm closes whatever is still open after that. */
 export const OUTCOME_TRIES: number = 300;
 const MAX_PAUSE_MS = 2000;
+const PASSING_MS = 100;
 /** More than the calls that can be in flight, so that calls alone never keep an admin's change out. */
 export const MAX_WAITING_CHANGES: number = 5000;
 
@@ -59,6 +61,7 @@ export class Ledger {
   readonly #queue: Job[] = [];
   /** Jobs that are queued, being written or pausing before another try. */
   #waiting = 0;
+  readonly #passing = new Set<() => void>();
   #draining = false;
   #state: Promise<State> | undefined;
   /** Pending while memory holds a change of configuration that D1 has yet to accept. */
@@ -92,6 +95,19 @@ export class Ledger {
     return promise.finally(() => this.#waiting--);
   }
 
+  /** Waits a little for another change whose batch it can share. For what is harmless to lose meanwhile. */
+  commitInPassing<Result>(plan: (tx: Transaction) => Result): Promise<Result> {
+    return new Promise((resolve) => {
+      const go = () => {
+        clearTimeout(timer);
+        this.#passing.delete(go);
+        resolve(this.commit(plan));
+      };
+      const timer = setTimeout(go, PASSING_MS);
+      this.#passing.add(go);
+    });
+  }
+
   /** Drops the state in memory, for when the database was changed under it by a move or a restore. */
   forget(): void {
     this.#state = undefined;
@@ -99,7 +115,10 @@ export class Ledger {
 
   #enqueue(job: Job): void {
     this.#queue.push(job);
-    if (!this.#draining) void this.#drain();
+    const passing = [...this.#passing];
+    this.#passing.clear();
+    for (const go of passing) go();
+    if (!this.#draining) void outsideTrace(() => this.#drain());
   }
 
   #load(): Promise<State> {
