@@ -48,6 +48,8 @@ export type Errand = { workspace: string } & (
   | { kind: "found" }
   | { kind: "join"; role: Role; teams: string[]; via: string }
   | { kind: "groups"; teams: string[]; managed: string[] }
+  /** The role or membership may have changed in the home environment. `removed` once the directory has ended it. */
+  | { kind: "standing"; at: number; removed?: true }
 );
 
 export interface IdentityService extends PlacementService {
@@ -68,6 +70,10 @@ export interface IdentityService extends PlacementService {
   foundOrganisation(cookie: string, name: string): Promise<{ user: string; workspace: string } | Refusal>;
   listErrands(user: string): Promise<{ id: number; errand: Errand; account: Omit<Account, "endpoint"> }[]>;
   finishErrand(id: number): Promise<void>;
+  /** Leaves a `standing` errand, before a member's role is changed or they are removed. Null if they are no member. */
+  noteStanding(workspace: string, email: string): Promise<number | null>;
+  /** A few of the users with a `standing` errand that its request did not finish. */
+  listOverdueUsers(): Promise<string[]>;
   /** A personal token for `/api/v1` or one of the member's own MCP URLs. Null for any other path or user. */
   issueToken(request: {
     workspace: string;

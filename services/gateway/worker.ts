@@ -6,7 +6,7 @@ import { api } from "./api/routes.ts";
 import { auditRoutes } from "./audit/routes.ts";
 import { bridgeRoutes } from "./bridges/routes.ts";
 import { credentialRoutes } from "./credentials/routes.ts";
-import type { App } from "./env.ts";
+import type { App, Env } from "./env.ts";
 import { limitBody } from "./guards/body.ts";
 import { checkHostAndOrigin } from "./guards/origin.ts";
 import { mcp } from "./mcp/routes.ts";
@@ -15,12 +15,13 @@ import { operator } from "./operator.ts";
 import { pages } from "./pages.ts";
 import { problem } from "./problem.ts";
 import { slack } from "./slack.ts";
+import { runOverdueErrands } from "./tenants/errands.ts";
 import { tenantRoutes } from "./tenants/routes.ts";
 import { traceRequest } from "./trace.ts";
 
 export { ClientSession } from "./mcp/client-session.ts";
 
-export default new Hono<App>()
+const app = new Hono<App>()
   .use(checkHostAndOrigin, limitBody, traceRequest)
   .route("/mcp", mcp)
   .route("/", auditRoutes)
@@ -38,3 +39,5 @@ export default new Hono<App>()
     logFault("gateway", error);
     return problem({ reason: "internal_error" });
   });
+
+export default { fetch: app.fetch, scheduled: (_, env) => runOverdueErrands(env) } satisfies ExportedHandler<Env>;

@@ -1,4 +1,4 @@
-import { eq } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import type { Input, Output } from "#contracts/api/operations";
 import type { DirectoryOperation } from "#contracts/api/tenants";
 import type { Caller, WorkspaceRef } from "#contracts/identity";
@@ -45,14 +45,17 @@ export const OPERATIONS: Operations = {
   "sso.delete": (env, caller) => deleteSso(openDirectory(env), caller).then(() => DONE),
 
   async "clients.get"(env, { workspace }) {
-    return (
-      (await openDirectory(env).select().from(workspaces).where(eq(workspaces.id, workspace.id)).get())?.clients ??
-      ANY_CLIENT
-    );
+    const found = await openDirectory(env).select().from(workspaces).where(eq(workspaces.id, workspace.id)).get();
+    return { version: 0, ...(found?.clients ?? ANY_CLIENT) };
   },
-  async "clients.put"(env, { workspace }, clients) {
-    await openDirectory(env).update(workspaces).set({ clients }).where(eq(workspaces.id, workspace.id));
-    return clients;
+  async "clients.put"(env, { workspace }, { version, ...policy }) {
+    const stored = sql`coalesce(${workspaces.clients} ->> 'version', 0)`;
+    const [saved] = await openDirectory(env)
+      .update(workspaces)
+      .set({ clients: sql`json_set(${JSON.stringify(policy)}, '$.version', ${stored} + 1)` })
+      .where(and(eq(workspaces.id, workspace.id), version === undefined ? undefined : eq(stored, version)))
+      .returning();
+    return saved?.clients ?? new Refused("stale");
   },
 
   "tokens.list": (env, { workspace, user }) => listTokens(env, { workspace: workspace.id, user }),

@@ -5,7 +5,7 @@ import type { Caller, IdentityService } from "#contracts/identity";
 import { type Refusal, Refused } from "#contracts/reasons";
 import { foundOrganisation } from "./accounts/found.ts";
 import { openDirectory } from "./directory/database.ts";
-import { finishErrand, listErrands } from "./directory/errands.ts";
+import { finishErrand, listErrands, listOverdueUsers, noteStanding } from "./directory/errands.ts";
 import { addMember, type Member, type NewMember, removeMember, withdrawInvitations } from "./directory/members.ts";
 import { prune } from "./directory/prune.ts";
 import { createOrganisation, findWorkspace, listEnvironments } from "./directory/workspaces.ts";
@@ -67,6 +67,14 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
 
   finishErrand(id: number): Promise<void> {
     return finishErrand(openDirectory(this.env), id);
+  }
+
+  noteStanding(workspace: string, email: string): Answer<"noteStanding"> {
+    return noteStanding(openDirectory(this.env), workspace, email);
+  }
+
+  listOverdueUsers(): Answer<"listOverdueUsers"> {
+    return listOverdueUsers(openDirectory(this.env), Date.now());
   }
 
   issueToken(request: TokenRequest): Answer<"issueToken"> {

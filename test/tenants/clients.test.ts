@@ -103,7 +103,9 @@ describe("clients", () => {
       "does not allow this application",
     );
     expect((await refusalOf(member.api("tokens.create"))).reason).toBe("client_not_allowed");
-    await put({ onlyListed: false });
+    const read = await admin.api("clients.get");
+    expect((await put({ onlyListed: false, version: read.version })).version).toBe(3);
+    expect((await refusalOf(admin.api("clients.put", read))).reason).toBe("stale");
     expect(await states()).toEqual(["ok", "ok", "ok"]);
     for (const rule of [
       { ...editor, channel: "console" },

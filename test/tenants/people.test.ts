@@ -250,3 +250,33 @@ test("environments share people and their roles, and nothing else", async () => 
     expect((await viaCookie(mesh(), browser, "/me", { workspace: id })).body.active).toBe(true);
   for (const { url, token } of agents) expect(await ping(url, token)).toBe("401 unauthenticated");
 });
+
+test("a demotion or removal that stops halfway is finished by the schedule", async () => {
+  const { admin, approver, member } = await mesh().organisation();
+  const staging = await admin.api("environments.create", { name: "staging" });
+  const there = await apiOf(mesh(), staging.id, admin.user);
+  const agent = await agentOf({ api: await apiOf(mesh(), staging.id, member.user) });
+  const [tenant, directory] = [await mesh().tenant(), await mesh().directory()];
+  const down = "BEGIN SELECT raise(ABORT, 'down'); END";
+  await tenant
+    .prepare(`CREATE TRIGGER outage BEFORE INSERT ON audit WHEN NEW.workspace = '${staging.id}' ${down}`)
+    .run();
+  await directory.prepare(`CREATE TRIGGER outage BEFORE DELETE ON endpoints ${down}`).run();
+  await refusalOf(admin.api("members.update", { email: approver.email, role: "auditor" }));
+  await refusalOf(admin.api("members.revoke", { email: member.email }));
+  await directory.exec("DROP TRIGGER outage");
+  const sweep = async () => {
+    await directory.exec("UPDATE errands SET errand = json_set(errand, '$.at', 0)");
+    await (await mesh().miniflare.getWorker("postern-gateway")).scheduled();
+    return (await there("members.list")).map(({ role, active }) => (active ? role : "revoked"));
+  };
+  expect(await sweep()).toEqual(["admin", "admin", "member"]);
+  expect(await ping(agent.url, agent.token)).toBe("401 unauthenticated");
+
+  await admin.api("invitations.create", { email: member.email });
+  await tenant.exec("DROP TRIGGER outage");
+  expect(await sweep()).toEqual(["admin", "auditor", "revoked"]);
+  expect(await admin.api("invitations.list")).toHaveLength(1);
+  await refusalOf(admin.api("members.revoke", { email: admin.email }));
+  expect(await directory.prepare("SELECT count(*) AS n FROM errands").first("n")).toBe(0);
+});

@@ -192,6 +192,10 @@ test("a callback works once, in the browser that began it, and a provider's faul
     ((response) => response.writeHead(200, { "content-type": "application/json" }).end('{"keys":[]}'));
   expect((await enter("member")).page.text).toContain("verification key");
   provider.intercept = undefined;
+  const { settings } = await admin.api("sso.get");
+  const edits = await Promise.allSettled(["a.test", "b.test"].map((to) => set({ ...settings, joinDomains: [to] })));
+  expect(edits.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+  expect((await refusalOf(set(settings))).reason).toBe("stale");
   await set({ clientSecret: "wrong" });
   expect((await enter("member")).page.text).toMatch(/invalid_client|client id and secret/);
   expect((await refusalOf(set({ issuer: `${provider.issuer}/other` }))).detail).toContain("clientSecret");

@@ -54,7 +54,11 @@ export type Invitation = z.infer<typeof Invitation>;
 
 const Environment = z.object({ id: z.string(), name: z.string(), mcpUrl: z.string() });
 
+/** Each save raises it. Sent back with a change, it refuses that as `stale` if someone else has saved meanwhile. */
+const Version = z.int().min(0).optional();
+
 export const SsoSettings = z.strictObject({
+  version: Version,
   /** What people type on the sign-in page. */
   name: Slug,
   issuer: z.url().max(500),
@@ -108,6 +112,7 @@ const ClientRule = z
   .refine((rule) => !rule.metadataUrl !== !rule.redirect, "must have either a metadataUrl or a redirect");
 
 export const ClientPolicy = z.strictObject({
+  version: Version,
   /** Refuses every OAuth client that no rule matches. */
   onlyListed: z.boolean(),
   personalTokens: z.boolean(),

@@ -1,3 +1,4 @@
+import type { SharedMember } from "#contracts/api/people";
 import type { Caller, WorkspaceRef } from "#contracts/identity";
 import { REASONS, Refused } from "#contracts/reasons";
 import type { Env } from "../env.ts";
@@ -16,11 +17,26 @@ export async function environmentsOf(env: Env, workspace: string): Promise<Envir
   return { home, others };
 }
 
+export function isFault({ reason }: Refused): boolean {
+  return REASONS[reason][0] >= 500;
+}
+
 /** Throws if the runtime failed, so that the work is not taken for done. Any other refusal is final. */
 export function settled<Output>(answer: Output | Refused): Output | undefined {
   if (!(answer instanceof Refused)) return answer;
-  if (REASONS[answer.reason][0] >= 500) throw new Error(`The runtime answered ${answer.reason}.`);
+  if (isFault(answer)) throw new Error(`The runtime answered ${answer.reason}.`);
   return undefined;
+}
+
+/** Ends what a member holds in the directory and may hold no longer. */
+export async function tellIdentity(
+  env: Env,
+  workspace: string,
+  user: string,
+  { active, role }: Pick<SharedMember, "active" | "role">,
+): Promise<void> {
+  if (!active) await env.IDENTITY.removeMember({ workspace, user });
+  else if (role !== "admin") await env.IDENTITY.withdrawInvitations({ workspace, user });
 }
 
 /** Copies the role and standing of one member, or of all, from the home environment to the others. */

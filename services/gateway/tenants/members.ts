@@ -4,12 +4,32 @@ import { Refused } from "#contracts/reasons";
 import type { Steps } from "../api/step.ts";
 import type { Env } from "../env.ts";
 import { askRuntime } from "../runtime.ts";
-import { environmentsOf, sharePeople } from "./environments.ts";
+import { environmentsOf, isFault, sharePeople, tellIdentity } from "./environments.ts";
 
 /** The caller in the environment that decides on this member: the home one for a person, a service account's own. */
 async function deciding(env: Env, caller: Caller, email: string): Promise<Caller> {
   if (email.trim().toLowerCase().endsWith(".invalid")) return caller;
   return { ...caller, workspace: (await environmentsOf(env, caller.workspace.id)).home };
+}
+
+/** Makes a change of role or a removal hold everywhere. An errand is left first, so one that stops halfway is finished. */
+async function everywhere(
+  env: Env,
+  caller: Caller,
+  email: string,
+  decide: () => Promise<MemberView | Refused>,
+): Promise<MemberView | Refused> {
+  const { id: workspace } = caller.workspace;
+  const errand = await env.IDENTITY.noteStanding(workspace, email);
+  const answer = await decide();
+  // The change may have been committed all the same.
+  if (answer instanceof Refused && isFault(answer)) return answer;
+  if (!(answer instanceof Refused)) {
+    await tellIdentity(env, workspace, answer.id, answer);
+    await sharePeople(env, caller, await environmentsOf(env, workspace), answer.id);
+  }
+  if (errand !== null) await env.IDENTITY.finishErrand(errand);
+  return answer;
 }
 
 async function withKey(env: Env, caller: Caller, member: MemberView | Refused) {
@@ -30,25 +50,25 @@ export const memberSteps: Steps = {
       const stray = teams.find((team) => !known.some(({ name }) => name === team));
       if (stray !== undefined) return new Refused("not_found", `There is no team named ${stray}. Create it first.`);
     }
-    const decided = await askRuntime(env, decider, "members.update", {
-      email,
-      role,
-      teams: isHere ? teams : undefined,
+    let here: MemberView | Refused | undefined;
+    const decided = await everywhere(env, caller, email, async () => {
+      const answer = await askRuntime(env, decider, "members.update", {
+        email,
+        role,
+        teams: isHere ? teams : undefined,
+      });
+      // Before the role is shared, since an admin may be giving up their own.
+      if (!isHere && !(answer instanceof Refused))
+        here = await askRuntime(env, caller, "members.update", { email, teams });
+      return answer;
     });
-    if (decided instanceof Refused) return decided;
-    const member = isHere ? decided : await askRuntime(env, caller, "members.update", { email, teams });
-    if (role !== "admin") await env.IDENTITY.withdrawInvitations({ workspace: caller.workspace.id, user: decided.id });
-    await sharePeople(env, caller, await environmentsOf(env, caller.workspace.id), decided.id);
+    const member = here ?? decided;
     return member instanceof Refused ? member : { ...member, role };
   },
 
-  /** Each step may be repeated, so an admin who got an error sends it again. */
   async "members.revoke"({ env }, caller, input) {
-    const member = await askRuntime(env, await deciding(env, caller, input.email), "members.revoke", input);
-    if (member instanceof Refused) return member;
-    await env.IDENTITY.removeMember({ workspace: caller.workspace.id, user: member.id });
-    await sharePeople(env, caller, await environmentsOf(env, caller.workspace.id), member.id);
-    return member;
+    const decider = await deciding(env, caller, input.email);
+    return everywhere(env, caller, input.email, () => askRuntime(env, decider, "members.revoke", input));
   },
 
   "serviceAccounts.create": async ({ env }, caller, input) =>

@@ -1,4 +1,4 @@
-import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
+import { and, eq, inArray, not, type SQL, sql } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import { z } from "zod";
 import { Email } from "#contracts/api/people";
@@ -6,6 +6,7 @@ import type { Account, Errand } from "#contracts/identity";
 import { ensureUser, Password, setPassword } from "../accounts/users.ts";
 import { user } from "./auth-schema.ts";
 import type { Directory } from "./database.ts";
+import { IS_STANDING } from "./errands.ts";
 import { endpoints, errands, invitations, removals, workspaces } from "./schema.ts";
 import { findWorkspace, NEW_ENDPOINT_ID, organisationOf } from "./workspaces.ts";
 
@@ -58,9 +59,14 @@ export async function removeMember(directory: Directory, member: Member): Promis
     .from(workspaces)
     .where(eq(workspaces.organisationId, organisationId));
   const email = directory.select({ email: user.email }).from(user).where(eq(user.id, userId));
+  const theirErrands = and(eq(errands.userId, userId), eq(errands.organisationId, organisationId));
   await directory.batch([
     directory.delete(endpoints).where(and(eq(endpoints.userId, userId), inArray(endpoints.workspaceId, environments))),
-    directory.delete(errands).where(and(eq(errands.userId, userId), eq(errands.organisationId, organisationId))),
+    directory.delete(errands).where(and(theirErrands, not(IS_STANDING))),
+    directory
+      .update(errands)
+      .set({ errand: sql`json_set(${errands.errand}, '$.removed', json('true'))` })
+      .where(theirErrands),
     directory.delete(invitations).where(sentBy(member)),
     directory
       .delete(invitations)

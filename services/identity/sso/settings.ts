@@ -1,4 +1,4 @@
-import { and, eq, inArray } from "drizzle-orm";
+import { and, eq, inArray, sql } from "drizzle-orm";
 import type { Input, Output } from "#contracts/api/operations";
 import { type Caller, HOME_ENVIRONMENT } from "#contracts/identity";
 import { Refused } from "#contracts/reasons";
@@ -33,6 +33,8 @@ export function secretContext({ organisationId, provider }: Pick<Sso, "organisat
   return ["sso", organisationId, provider.issuer, provider.clientId];
 }
 
+const versionOf = (sso: Sso | undefined) => sso?.provider.version ?? 0;
+
 async function organisationIdOf(directory: Directory, { workspace }: Caller): Promise<string> {
   const id = await findAddressed(directory, workspace.id);
   if (!id) throw new Error("The workspace has no organisation.");
@@ -53,7 +55,7 @@ export async function showSso(env: Env, caller: Caller): Promise<Output<"sso.get
 }
 
 export async function saveSso(env: Env, caller: Caller, input: Input<"sso.put">): Promise<Output<"sso.put"> | Refused> {
-  const { name, required, maxGrantAgeSeconds, clientSecret, ...provider } = input;
+  const { name, required, maxGrantAgeSeconds, clientSecret, version, ...provider } = input;
   const directory = openDirectory(env);
   const organisationId = await organisationIdOf(directory, caller);
   const holder = await findSso(directory, { name });
@@ -61,6 +63,8 @@ export async function saveSso(env: Env, caller: Caller, input: Input<"sso.put">)
     return new Refused("not_possible", `The name ${name} is taken.`);
 
   const old = await findSso(directory, { organisation: organisationId });
+  const basedOn = versionOf(old);
+  if (version !== undefined && version !== basedOn) return new Refused("stale");
   const isSame = old?.provider.issuer === provider.issuer && old.provider.clientId === provider.clientId;
   const secret = clientSecret
     ? new Keyring(env.IDENTITY_KEYRING).encrypt(clientSecret, secretContext({ organisationId, provider }))
@@ -80,11 +84,25 @@ export async function saveSso(env: Env, caller: Caller, input: Input<"sso.put">)
     if (fault) return new Refused("not_possible", `The issuer's OpenID configuration cannot be used. ${fault}`);
   }
 
-  const row = { organisationId, name, required, maxGrantAgeSeconds, provider, secret };
-  await directory.batch([
-    directory.insert(singleSignOn).values(row).onConflictDoUpdate({ target: singleSignOn.organisationId, set: row }),
-    ...(isSame ? [] : forgetProvider(directory, organisationId)),
-  ]);
+  // The checks above rest on `old`. If it has changed since, the secret is null, which aborts the whole batch.
+  const stored = sql`(select provider ->> 'version' from single_sign_on where organisation_id = ${organisationId})`;
+  const row = {
+    organisationId,
+    name,
+    required,
+    maxGrantAgeSeconds,
+    provider: { ...provider, version: basedOn + 1 },
+    secret: sql`iif(coalesce(${stored}, 0) = ${basedOn}, ${secret}, null)`,
+  };
+  try {
+    await directory.batch([
+      directory.insert(singleSignOn).values(row).onConflictDoUpdate({ target: singleSignOn.organisationId, set: row }),
+      ...(isSame ? [] : forgetProvider(directory, organisationId)),
+    ]);
+  } catch (error) {
+    if (versionOf(await findSso(directory, { organisation: organisationId })) === basedOn) throw error;
+    return new Refused("stale");
+  }
   return showSso(env, caller);
 }
 
