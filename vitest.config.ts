@@ -1,19 +1,38 @@
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
-const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+// Most of the suite's time goes to starting Node and workerd, and to code that runs too briefly to be worth optimising.
+process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, "dist/compile-cache");
+process.env.MINIFLARE_WORKERD_V8_FLAGS ??= "--no-opt --no-maglev --min-semi-space-size=16";
+
+const common = { testTimeout: 120_000, hookTimeout: 180_000, restoreMocks: true, unstubEnvs: true };
+const globalSetup = "test/support/global-setup.ts";
+
+/** These keep a home folder or a clock for the whole file, so each file needs a process of its own. */
+const ISOLATED = [
+  "test/{cli,eval}/*.test.ts",
+  "test/bridge/examples.test.ts",
+  "test/ship/operating.test.ts",
+  "test/faults/{ledger,simulation}.test.ts",
+];
 
 export default defineConfig({
   test: {
+    // One more than the cores of a small machine, since a test often waits.
+    maxWorkers: 3,
     projects: [
-      { test: { ...timeouts, name: "unit", include: ["{packages,services,scripts}/**/*.test.ts"] } },
       {
         test: {
-          ...timeouts,
+          ...common,
           name: "mesh",
           include: ["test/**/*.test.ts"],
-          globalSetup: "test/support/global-setup.ts",
+          exclude: ISOLATED,
+          isolate: false,
+          globalSetup,
         },
       },
+      { test: { ...common, name: "isolated", include: ISOLATED, globalSetup } },
+      { test: { ...common, name: "unit", include: ["{packages,services,scripts}/**/*.test.ts"], isolate: false } },
     ],
   },
 });
