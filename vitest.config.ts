@@ -11,7 +11,8 @@ const globalSetup = "test/support/global-setup.ts";
 /** These keep a home folder or a clock for the whole file, so each file needs a process of its own. */
 const ISOLATED = [
   "test/{cli,eval}/*.test.ts",
-  "test/bridge/examples.test.ts",
+  "test/bridge/{bridge,examples}.test.ts",
+  "test/evidence/audit.test.ts",
   "test/ship/operating.test.ts",
   "test/faults/{ledger,simulation}.test.ts",
 ];
