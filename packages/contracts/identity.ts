@@ -60,7 +60,7 @@ export interface IdentityService extends PlacementService {
    * may stand for the endpoint. Null unless the token is live, was issued for exactly that URL, belongs to a current
    * member who may use the URL, and meets the organisation's terms for clients and sign-ins.
    */
-  checkToken(token: string, path: string): Promise<Caller | null>;
+  checkToken(token: string, path: string, traceparent?: string): Promise<Caller | null>;
   /** What to tell the holder of a token that `checkToken` refused. */
   explainToken(token: string, path: string): Promise<Refusal>;
   /** The member of this workspace who is signed in with this `Cookie` header. */

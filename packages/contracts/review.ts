@@ -11,7 +11,7 @@ export const Access = z.enum(["read", "write"]);
 export type Access = z.infer<typeof Access>;
 
 /** A definition's digest: the format's version, then SHA-256 of its canonical JSON. */
-export const Digest = z.string().regex(/^v1:[0-9a-f]{64}$/, "must be a digest, as `postern tools list` shows it");
+export const Digest = z.string().regex(/^v1:[0-9a-f]{64}$/, "must be a digest, as `postern tools show` prints it");
 
 /** A place in a tool's arguments: keys and array indexes joined by dots. */
 export const ArgumentPath = z.string().min(1).max(256);

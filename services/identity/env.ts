@@ -1,6 +1,7 @@
+import type { TraceEnv } from "#trace/otlp";
 import { MIN_AUTH_SECRET_CHARS } from "./limits.ts";
 
-export interface Env {
+export interface Env extends TraceEnv {
   DIRECTORY: D1Database;
   /** The gateway's origin, with no trailing slash. */
   PUBLIC_URL: string;

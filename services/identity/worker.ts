@@ -3,6 +3,8 @@ import type { Input, Output } from "#contracts/api/operations";
 import type { DirectoryOperation } from "#contracts/api/tenants";
 import type { Caller, IdentityService } from "#contracts/identity";
 import { type Refusal, Refused } from "#contracts/reasons";
+import { sinkOf } from "#outbound/spans";
+import { inSpan } from "#trace/span";
 import { foundOrganisation } from "./accounts/found.ts";
 import { openDirectory } from "./directory/database.ts";
 import { finishErrand, listErrands, listOverdueUsers, noteStanding } from "./directory/errands.ts";
@@ -32,8 +34,9 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
     return prune(openDirectory(this.env), Date.now());
   }
 
-  async checkToken(token: string, path: string): Answer<"checkToken"> {
-    const verdict = await this.#judge(token, path);
+  async checkToken(token: string, path: string, parent?: string): Answer<"checkToken"> {
+    const sink = sinkOf("identity", this.env.IDENTITY_TO_EGRESS_KEY, this.env, this.ctx);
+    const verdict = await inSpan({ name: "check token", kind: "server", parent, sink }, () => this.#judge(token, path));
     return "reason" in verdict ? null : verdict;
   }
 

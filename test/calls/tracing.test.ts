@@ -93,6 +93,7 @@ test("a header's trace marks a refusal as an error, and one that is not sampled 
     status: { code: 2 },
   };
   await vi.waitFor(() => expect(inTrace(refused)).toContainEqual(expect.objectContaining(call)), 20_000);
+  await vi.waitFor(() => expect(inTrace(refused).map(({ name }) => name)).toContain("check token"), 20_000);
   expect(JSON.stringify(exports)).not.toContain(LOOKS_SECRET);
   expect(upstream.calls[0].headers.traceparent).toBe(`00-${unsampled.traceId}-${unsampled.spanId}-00`);
   expect(inTrace(unsampled)).toEqual([]);

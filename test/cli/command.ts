@@ -6,7 +6,8 @@ import { dirname, join } from "node:path";
 import { afterAll, expect } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../..");
-const BIN = join(ROOT, "scripts/postern.mjs");
+/** Without the bootstrap, which would start Node twice for each command and has tests of its own. */
+export const BIN = join(ROOT, "packages/cli/main.ts");
 
 /** The working directory and the home of every command in one test file, so that no real sign-in is ever used. */
 export const home = mkdtempSync(join(tmpdir(), "postern-cli-"));

@@ -47,6 +47,8 @@ test("a card's policy is saved against its version, and never with a secret in i
   const put = (policy) => admin.api("policy.putCard", { connection: "bank", policy, baseVersion: version });
   const condition = { arguments: [{ path: "key", op: "eq", value: LOOKS_SECRET }] };
   expect(await refusalOf(put({ rules: [{ condition }] }))).toMatchObject({ reason: "invalid_document" });
+  const account = { arguments: [{ path: "account", op: "eq", value: JSON.rawJSON("12345678901234567891") }] };
+  expect((await refusalOf(put({ rules: [{ condition: account }] }))).detail).toContain("more digits");
   await put({ default_effect: "ask" });
   expect(await refusalOf(put({ default_effect: "allow" }))).toMatchObject({ reason: "stale" });
   const back = admin.api("policy.rollback", { connection: "bank", version, baseVersion: version });

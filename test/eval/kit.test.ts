@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "#cli/launcher/claim";
-import { postern, ROOT, start, startDev } from "../cli/command.ts";
+import { BIN, postern, ROOT, start, startDev } from "../cli/command.ts";
 import { startPassThrough } from "../support/pass-through.ts";
 
 const verdictsOf = (stdout) => Object.fromEntries(JSON.parse(stdout).map(({ check, verdict }) => [check, verdict]));
 
 test("Postern passes every check, run by the example admin command", async () => {
   await startDev("evaluated");
-  const command = `POSTERN="${process.execPath} ${join(ROOT, "scripts/postern.mjs")} --data evaluated"`;
+  const command = `POSTERN="${process.execPath} ${BIN} --data evaluated"`;
   const admin = `${command} sh ${join(ROOT, "examples/eval/postern-admin.sh")}`;
   const { status, stdout, stderr } = await postern("eval --json --admin", admin);
   expect(Object.values(verdictsOf(stdout)), stdout + stderr).toEqual(Array(9).fill("pass"));

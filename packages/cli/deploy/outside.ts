@@ -1,5 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { setTimeout } from "node:timers/promises";
+import { codeOf, Failure } from "../failure.ts";
 import { wranglerProgram } from "../launcher/run-node.ts";
 import { type OperatorApi, operatorApi } from "../operating/access.ts";
 import { note } from "../output.ts";
@@ -17,7 +18,12 @@ export interface Outside {
 export function cloudflare(): Outside {
   return {
     wrangler: wranglerProgram(),
-    resolves: (hostname) => lookup(hostname).then(Boolean, () => false),
+    resolves: (hostname) =>
+      lookup(hostname).then(Boolean, (error) => {
+        // Any other failure says nothing of the name, and wrangler would replace a record that is in use.
+        if (codeOf(error) === "ENOTFOUND") return false;
+        throw new Failure(`Could not look up ${hostname} (${codeOf(error)}). Try again`);
+      }),
     operator: operatorApi,
     pause: setTimeout,
     say: note,

@@ -1,6 +1,7 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ArgumentTest, TimeRange } from "#contracts/condition";
+import { parseExact } from "#json/parse";
 import { Button } from "../ui/button.tsx";
 import { Labelled, Select, Suggest } from "../ui/inputs.tsx";
 import { OPERATORS, WEEKDAYS } from "./rules.ts";
@@ -12,7 +13,7 @@ const TAKES_TEXT = ["prefix", "suffix", "matches"];
 
 function literal(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     return text;
   }

@@ -3,21 +3,17 @@ import type { OperationName } from "#contracts/api/operations";
 import type { Caller } from "#contracts/identity";
 import type { RuntimeOperation } from "#contracts/runtime";
 import { auditSteps } from "../audit/steps.ts";
-import { bridgeSteps } from "../bridges/steps.ts";
 import { capabilitySteps } from "../capabilities/steps.ts";
 import { credentialSteps } from "../credentials/steps.ts";
 import type { App } from "../env.ts";
-import { operatingSteps } from "../operating/steps.ts";
 import { askRuntime } from "../runtime.ts";
 import { tenantSteps } from "../tenants/steps.ts";
 import type { Step, Steps } from "./step.ts";
 
 const STEPS: Steps = {
   ...auditSteps,
-  ...bridgeSteps,
   ...capabilitySteps,
   ...credentialSteps,
-  ...operatingSteps,
   ...tenantSteps,
 };
 

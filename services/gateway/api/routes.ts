@@ -2,7 +2,8 @@ import { type Context, Hono } from "hono";
 import { hasBody, type Operation } from "#contracts/api/operation";
 import { API_PATH, OPERATIONS, type OperationName } from "#contracts/api/operations";
 import { Refused } from "#contracts/reasons";
-import { isJsonObject, type Json } from "#json/value";
+import { compareNumbers } from "#json/decimal";
+import { isJsonObject, isRawNumber, type Json } from "#json/value";
 import type { App } from "../env.ts";
 import { withJsonBody } from "../guards/body.ts";
 import { authenticate } from "../guards/token.ts";
@@ -10,9 +11,17 @@ import { parseInput, problem } from "../problem.ts";
 import { openApiDocument } from "./openapi.ts";
 import { perform } from "./perform.ts";
 
-/** Only a tool's arguments keep their exact digits. Elsewhere `1.0` is just a number. */
-function withPlainNumbers({ arguments: exact, ...rest }: Record<string, Json>): object {
-  return { ...JSON.parse(JSON.stringify(rest)), ...(exact === undefined ? {} : { arguments: exact }) };
+/** Only a tool's arguments keep their exact digits. Elsewhere `1.0` is just a number, and none may be rounded. */
+function withPlainNumbers({ arguments: exact, ...rest }: Record<string, Json>): object | Refused {
+  let rounded = false;
+  const text = JSON.stringify(rest, (_key, value) => {
+    if (!isRawNumber(value)) return value;
+    const plain = Number(value.rawJSON);
+    rounded ||= !Number.isFinite(plain) || compareNumbers(value, plain) !== 0;
+    return plain;
+  });
+  if (rounded) return new Refused("invalid_request", "A number has more digits than can be stored exactly.");
+  return { ...JSON.parse(text), ...(exact === undefined ? {} : { arguments: exact }) };
 }
 
 async function serve(c: Context<App>, name: OperationName, operation: Operation): Promise<Response> {
@@ -25,7 +34,8 @@ async function serve(c: Context<App>, name: OperationName, operation: Operation)
     if (hasBody(operation) && Object.keys(c.req.query()).length > 0) {
       return problem({ reason: "invalid_request", detail: "This route takes its input in the body, and no query." });
     }
-    const input = parseInput(operation.input, { ...withPlainNumbers(given), ...c.req.param() });
+    const plain = withPlainNumbers(given);
+    const input = plain instanceof Refused ? plain : parseInput(operation.input, { ...plain, ...c.req.param() });
     const output = input instanceof Refused ? input : await perform(c, caller, name, input);
     if (output instanceof Refused) return problem(output);
     return output instanceof Response ? output : Response.json(output, { headers: { "cache-control": "no-store" } });

@@ -3,6 +3,7 @@ import { WORKSPACE_HEADER } from "#contracts/api/operation";
 import { API_PATH } from "#contracts/api/operations";
 import type { Caller } from "#contracts/identity";
 import type { Refusal } from "#contracts/reasons";
+import { currentTraceparent } from "#trace/span";
 import type { App } from "../env.ts";
 import { problem } from "../problem.ts";
 
@@ -35,7 +36,7 @@ export async function authenticate(c: Context<App>, path: string): Promise<Calle
   }
 
   const token = bearerOf(c);
-  const caller = token === undefined ? null : await c.env.IDENTITY.checkToken(token, path);
+  const caller = token === undefined ? null : await c.env.IDENTITY.checkToken(token, path, currentTraceparent());
   if (caller) return caller;
   const refusal: Refusal =
     token === undefined ? { reason: "unauthenticated" } : await c.env.IDENTITY.explainToken(token, path);

@@ -6,12 +6,13 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { CallReply, CallTerms, InputNeeded, Listener } from "#contracts/agent";
-import { type CallRequest, OUTCOME_KEY } from "#contracts/call";
+import { type CallRequest, OUTCOME_KEY, type Outcome } from "#contracts/call";
 import { explainRefusal } from "#contracts/reasons";
 import { isWanted, LOG_LEVELS, type LogLevel, type Question, type Wants } from "#drivers/live";
 import { answerable, QUESTION_METHODS } from "#drivers/mcp/questions";
 import { parseExact } from "#json/parse";
 import { type Json, type JsonObject, member } from "#json/value";
+import { ownResult } from "../call.ts";
 import { ANSWER_LEVELS } from "../runtime.ts";
 import { protocolError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
@@ -90,12 +91,21 @@ async function allLegs(exchange: Exchange, turn: Turn, call: Call): Promise<Conv
   const from = { ...rest, request: requestKey(session, turn.id) };
 
   let reply = await calls.send({ ...call, wants }, from);
+  if (!reply.input) return read(reply);
   while (reply.input) {
     const answers = await askClient(exchange, turn, reply.input);
     const given = answers ? { answers } : { unanswered: true };
     reply = await calls.send({ ...call, wants, state: reply.input.state, ...given }, from);
   }
-  return read(reply);
+  return afterFirstLeg(read(reply));
+}
+
+/** This client sees all the legs as one request, so a refusal of a later one must not say that nothing was sent. */
+function afterFirstLeg(last: Conversed): Conversed {
+  const { status, reason = "interrupted" } = member(last.result._meta, OUTCOME_KEY) as unknown as Outcome;
+  if (status === "completed" || status === "uncertain") return last;
+  const advice = "The call ended part of the way through. Check at the provider before sending it again.";
+  return { result: ownResult("uncertain", { reason }, advice) as JsonObject, outputSchema: null };
 }
 
 /** One question at a time, since a person answers them. Null as soon as one goes unanswered. */

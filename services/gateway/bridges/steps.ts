@@ -1,3 +1,0 @@
-import type { Steps } from "../api/step.ts";
-
-export const bridgeSteps: Steps = {};
