@@ -1,4 +1,4 @@
-import { annotate } from "#trace/span";
+import { annotate, currentTraceparent } from "#trace/span";
 import type { DriverContext, DriverReply, Invocation } from "../driver.ts";
 import { failed } from "../failure.ts";
 import { unattended } from "../live.ts";
@@ -24,7 +24,7 @@ async function call(context: DriverContext, channel: Channel, invocation: Invoca
   if (opened.kind !== "open") return opened.kind === "rejected" ? errorReply(opened) : opened;
   const { session } = opened;
 
-  const request = requestFor(invocation, session);
+  const request = { ...requestFor(invocation, session), traceparent: currentTraceparent() };
   describeSpan(request.method, invocation, session.version);
   const answer = await channel.follow(session, request, invocation.live ?? unattended());
   if (answer.kind === "result" && answer.result.isError === true) annotate({ "error.type": "tool_error" });

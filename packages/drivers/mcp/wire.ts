@@ -1,5 +1,4 @@
 import type { JsonObject } from "#json/value";
-import { currentTraceparent } from "#trace/span";
 import type { OutboundRequest } from "../driver.ts";
 import { WANTS_NOTHING, type Wants } from "../live.ts";
 
@@ -26,6 +25,8 @@ export interface RpcRequest {
   /** Further headers, which only 2026-07-28 has. */
   mirrored?: Record<string, string>;
   wants?: Wants | undefined;
+  /** Only a call has one. A handshake that differed each time would get a stdio server a new process each time. */
+  traceparent?: string | undefined;
 }
 
 const MODERN_META: JsonObject = {
@@ -49,9 +50,8 @@ export function encodeMessage(url: string, session: Session | null, message: Jso
 }
 
 export function encodeRequest(url: string, session: Session | null, id: string, request: RpcRequest): OutboundRequest {
-  const { method, params, mirrored, wants = WANTS_NOTHING } = request;
+  const { method, params, mirrored, traceparent, wants = WANTS_NOTHING } = request;
   const _meta: JsonObject = wants.progress ? { progressToken: id } : {};
-  const traceparent = currentTraceparent();
   if (traceparent) _meta.traceparent = traceparent;
   if (!isModern(session)) {
     return encodeMessage(url, session, {
