@@ -17,6 +17,19 @@ const ISOLATED = [
   "test/faults/{ledger,simulation}.test.ts",
 ];
 
+/** `npm test` with no path leaves these out, so that CI fits in 15 minutes on two cores. `npm run test:all` has them. */
+const SLOW = [
+  "test/bridge/{examples,protocols,transports}.test.ts",
+  "test/cli/{connections,decisions,dev,login}.test.ts",
+  "test/credentials/{conformance,kinds,rotation}.test.ts",
+  "test/dashboard/{connections,pages}.test.ts",
+  "test/drivers/{a2a,example,openapi}.test.ts",
+  "test/{eval,ship}/*.test.ts",
+  "test/mcp/{content,legs,live}.test.ts",
+  "test/tenants/{clients,people}.test.ts",
+];
+const skipped = process.env.POSTERN_TESTS === "quick" ? SLOW : [];
+
 export default defineConfig({
   test: {
     // One more than the cores of a small machine, since a test often waits.
@@ -27,12 +40,12 @@ export default defineConfig({
           ...common,
           name: "mesh",
           include: ["test/**/*.test.ts"],
-          exclude: ISOLATED,
+          exclude: [...ISOLATED, ...skipped],
           isolate: false,
           globalSetup,
         },
       },
-      { test: { ...common, name: "isolated", include: ISOLATED, globalSetup } },
+      { test: { ...common, name: "isolated", include: ISOLATED, exclude: skipped, globalSetup } },
       { test: { ...common, name: "unit", include: ["{packages,services,scripts}/**/*.test.ts"], isolate: false } },
     ],
   },

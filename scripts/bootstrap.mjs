@@ -34,6 +34,7 @@ export async function bootstrap(task, args, cwd) {
   const [program, ...fixed] = TASKS[task] ?? quit(`The task must be one of ${Object.keys(TASKS).join(", ")}.`, 2);
   const node = isNewEnough(process.versions.node) ? process.execPath : await localNode();
   process.env.PATH = `${dirname(node)}${delimiter}${process.env.PATH}`;
+  if (task === "test" && args.length === 0) process.env.POSTERN_TESTS = "quick";
   process.env.POSTERN_BOOTSTRAP_PID = String(process.pid);
   if (!PACKAGED && !isInstalled()) await install();
   if (task === "test") await installChromium();

@@ -14,12 +14,7 @@ export interface BridgeState {
 }
 
 /** The request travels in a header, because an upgrade to a WebSocket has no body. */
-export async function controlBridge(
-  egress: Fetcher,
-  hop: Hop,
-  workspace: string,
-  control: Control,
-): Promise<Response> {
+export async function controlBridge(egress: Fetcher, hop: Hop, workspace: string, control: Control): Promise<Response> {
   const text = JSON.stringify(control);
   const claims = { workspace, user: hop.from, client: hop.from, operation: CONTROL.operation };
   return egress.fetch(`https://egress.invalid${CONTROL.path}`, {

@@ -25,7 +25,12 @@ export const FromBridge = z.discriminatedUnion("kind", [
     digests: z.array(z.tuple([z.string().max(64), z.string().max(64)])).max(MAX_CONNECTIONS_PER_WORKSPACE),
   }),
   /** The request certainly reached no server. */
-  z.object({ kind: z.literal("refusal"), id, reason: z.enum(["unreachable", "origin"]), message: z.string().max(1000) }),
+  z.object({
+    kind: z.literal("refusal"),
+    id,
+    reason: z.enum(["unreachable", "origin"]),
+    message: z.string().max(1000),
+  }),
   z.object({
     kind: z.literal("head"),
     id,
