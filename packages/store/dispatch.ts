@@ -43,7 +43,7 @@ const READ_EXECUTIONS = `select e.id, ${packed("executions", "e")} as execution,
   )} as approver ${ASKED}`;
 
 // A policy, a card or a definition can be large, so each is read once however many calls need it.
-const READ_SHARED = `select 'workspace' as id, ${one("workspaces", "true")} as row, null as definition
+const READ_SHARED = `select json_array() as id, ${one("workspaces", "true")} as row, null as definition
   union all select json_array(e.connection), ${one("connections", "t.name = e.connection")}, null
     from (select distinct e.connection ${ASKED}) e
   union all select json_array(t.connection, t.kind, t.name), ${packed("tools", "t")},
@@ -83,7 +83,7 @@ function recordsOf(own: Columns | undefined, shared: Map<string, Columns>): Disp
     approval: rowOf("approvals", own.approval),
     grant: rowOf("grants", own.grant),
     approver: rowOf("members", own.approver),
-    workspace: rowOf("workspaces", shared.get("workspace")?.row),
+    workspace: rowOf("workspaces", shared.get("[]")?.row),
     connection: rowOf("connections", shared.get(JSON.stringify([execution.connection]))?.row),
     tool: rowOf("tools", tool?.row),
     definition: tool?.definition ?? null,
@@ -97,7 +97,8 @@ const readDispatches = together(async (scope, wanted: { of: Dispatch; claimNow: 
   const [own = [], shared = [], ...won] = (await scope.d1.batch<Columns>([...reads, ...claims])).map(
     ({ results }) => results,
   );
-  const byId = new Map(shared.map((row) => [String(row.id), row]));
+  // SQLite and JavaScript need not escape a name alike.
+  const byId = new Map(shared.map((row) => [JSON.stringify(JSON.parse(row.id ?? "")), row]));
   return wanted.map(({ of, claimNow }) => ({
     own: own.find(({ id }) => id === of.execution),
     shared: byId,

@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { text } from "node:stream/consumers";
 
-const agent = new Agent({ keepAlive: true });
+// workerd closes a connection that has been idle for 5 s, so the client lets go of it first.
+const agent = new Agent({ keepAlive: true, timeout: 3000 });
 const VERSION = "2025-11-25";
 let sent = 0;
 

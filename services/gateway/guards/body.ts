@@ -13,7 +13,13 @@ const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
 export const limitBody: MiddlewareHandler<App> = bodyLimit({
   maxSize: MAX_REQUEST_BYTES,
-  onError: () => problem({ reason: "too_large", detail: `The limit is ${MAX_REQUEST_BYTES / 2 ** 20} MiB.` }),
+  async onError(c) {
+    // A client that is cut off while it is still sending sees a broken pipe, and not the reason.
+    const { body, headers } = c.req.raw;
+    const worthReading = Number(headers.get("content-length") ?? Infinity) <= 8 * MAX_REQUEST_BYTES;
+    if (worthReading && !body?.locked) await body?.pipeTo(new WritableStream());
+    return problem({ reason: "too_large", detail: `The limit is ${MAX_REQUEST_BYTES / 2 ** 20} MiB.` });
+  },
 });
 
 /** Hands `work` the body as JSON, with every digit kept. Its bytes count against the isolate until `work` ends. */
