@@ -110,8 +110,8 @@ describe("a refusal", () => {
 
   test("meets another origin, and is logged", async () => {
     expect(await send({ url: other.url })).toMatchObject({ refusal: "origin" });
-    const line = '{"event":"egress_refused","reason":"origin","workspace":"ws_test"}';
-    await vi.waitFor(() => expect(egress.logs).toContain(line), 10_000);
+    const line = /^{"event":"egress_refused","reason":"origin","workspace":"ws_test","trace":"[\da-f]{32}"}$/;
+    await vi.waitFor(() => expect(egress.logs).toContainEqual(expect.stringMatching(line)), 10_000);
   });
 
   test("meets a timeout over the limit, and a deadline that has passed", async () => {

@@ -58,8 +58,12 @@ export const queries: QueryClient = new QueryClient({
   queryCache: new QueryCache({ onError }),
   // Any change can alter any page, and a refusal often means that the page was out of date.
   mutationCache: new MutationCache({
-    onError,
-    onSettled: refresh,
+    // This is awaited before a dialog closes, so that the next one opens on the version just saved.
+    onSuccess: refresh,
+    onError(error) {
+      onError(error);
+      return refresh();
+    },
   }),
 });
 
