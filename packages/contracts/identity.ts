@@ -52,16 +52,22 @@ export type Errand = { workspace: string } & (
   | { kind: "standing"; at: number; removed?: true }
 );
 
+export interface Presented {
+  token: string;
+  /** `/mcp/{endpoint}`, `/mcp/{endpoint}/{connection}` or `/api/v1`. A workspace's id may stand for the endpoint. */
+  path: string;
+  traceparent?: string | undefined;
+}
+
 export interface IdentityService extends PlacementService {
   /** Sign-in and consent pages, the OAuth endpoints under `/auth/`, and everything under `/.well-known/`. */
   fetch(request: Request): Promise<Response>;
   /**
-   * One uncached read. `path` is `/mcp/{endpoint}`, `/mcp/{endpoint}/{connection}` or `/api/v1`, and a workspace's id
-   * may stand for the endpoint. Null unless the token is live, was issued for exactly that URL, belongs to a current
-   * member who may use the URL, and meets the organisation's terms for clients and sign-ins.
+   * One uncached read, with an answer for each token. Null unless the token is live, was issued for exactly that URL,
+   * belongs to a current member who may use the URL, and meets the organisation's terms for clients and sign-ins.
    */
-  checkToken(token: string, path: string, traceparent?: string): Promise<Caller | null>;
-  /** What to tell the holder of a token that `checkToken` refused. */
+  checkTokens(presented: Presented[]): Promise<(Caller | null)[]>;
+  /** What to tell the holder of a token that `checkTokens` refused. */
   explainToken(token: string, path: string): Promise<Refusal>;
   /** The member of this workspace who is signed in with this `Cookie` header. */
   checkCookie(cookie: string, workspace: string): Promise<Caller | Refusal>;

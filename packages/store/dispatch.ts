@@ -1,4 +1,4 @@
-import { type Dispatch, readClaim } from "./claims.ts";
+import { claimReads, type Dispatch } from "./claims.ts";
 import { all, one, packed, unpack } from "./packed.ts";
 import type { Row, TableName } from "./rows.ts";
 import type { Scope } from "./scope.ts";
@@ -93,16 +93,17 @@ function recordsOf(own: Columns | undefined, shared: Map<string, Columns>): Disp
 const readDispatches = together(async (scope, wanted: { of: Dispatch; claimNow: boolean }[]) => {
   const ids = JSON.stringify(wanted.map(({ of }) => of.execution));
   const reads = [READ_EXECUTIONS, READ_SHARED].map((query) => scope.d1.prepare(query).bind(scope.workspace, ids));
-  const claims = wanted.flatMap(({ of, claimNow }) => (claimNow ? [readClaim(scope, of)] : []));
-  const [own = [], shared = [], ...won] = (await scope.d1.batch<Columns>([...reads, ...claims])).map(
-    ({ results }) => results,
-  );
+  const toClaim = wanted.flatMap(({ of, claimNow }) => (claimNow ? [of] : []));
+  const claims = claimReads(scope, toClaim);
+  const batch = await scope.d1.batch<Columns>(toClaim.length > 0 ? [...reads, claims.statement] : reads);
+  const [own = [], shared = [], claimed = []] = batch.map(({ results }) => results);
+  const won = claims.winners(claimed);
   // SQLite and JavaScript need not escape a name alike.
   const byId = new Map(shared.map((row) => [JSON.stringify(JSON.parse(row.id ?? "")), row]));
-  return wanted.map(({ of, claimNow }) => ({
+  return wanted.map(({ of }) => ({
     own: own.find(({ id }) => id === of.execution),
     shared: byId,
-    claimed: claimNow && won.shift()?.length === 1,
+    claimed: won.has(of),
   }));
 });
 

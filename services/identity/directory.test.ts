@@ -9,7 +9,7 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = (token: string, path: string) => identity.rpc("checkToken", token, path);
+const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
 
 async function issue(member: { workspace: string; user: string }, path: string, lifetimeSeconds = 600) {
   const issued = await identity.rpc("issueToken", { ...member, path, lifetimeSeconds });

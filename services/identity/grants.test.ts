@@ -8,7 +8,7 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = (token: string, path: string) => identity.rpc("checkToken", token, path);
+const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
 
 async function granted() {
   const member = await identity.member();

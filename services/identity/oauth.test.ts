@@ -11,7 +11,7 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = (token: string, path: string) => identity.rpc("checkToken", token, path);
+const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
 
 test.each([
   ["v1", authV1],
@@ -41,7 +41,7 @@ test.each([
   }
 });
 
-test("better-auth stores an access token in the form that checkToken reads", async () => {
+test("better-auth stores an access token in the form that checkTokens reads", async () => {
   const member = await identity.member();
   const client = await identity.client(member.path);
   const { access_token, expires_at } = await client.grant(member);

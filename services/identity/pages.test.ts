@@ -9,7 +9,7 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = (token: string, path: string) => identity.rpc("checkToken", token, path);
+const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
 
 async function reachConsent({ email, password }: { email: string; password: string }, path: string, metadata?: object) {
   const client = await identity.client(path, metadata);

@@ -1,7 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Input, Output } from "#contracts/api/operations";
 import type { DirectoryOperation } from "#contracts/api/tenants";
-import type { Caller, IdentityService } from "#contracts/identity";
+import type { Caller, IdentityService, Presented } from "#contracts/identity";
 import { type Refusal, Refused } from "#contracts/reasons";
 import { sinkOf } from "#outbound/spans";
 import { inSpan } from "#trace/span";
@@ -17,7 +17,7 @@ import { listPlacements, recordPlacement } from "./placement/placement.ts";
 import { keyServiceAccount } from "./service-accounts/key.ts";
 import { checkCookie, findSession } from "./sessions/memberships.ts";
 import { rotateKeys } from "./sso/rotate.ts";
-import { judgeToken } from "./tokens/check.ts";
+import { judgeTokens } from "./tokens/check.ts";
 import { issueToken, type TokenRequest } from "./tokens/issue.ts";
 import { revokeToken } from "./tokens/manage.ts";
 
@@ -34,22 +34,19 @@ export default class extends WorkerEntrypoint<Env> implements IdentityService {
     return prune(openDirectory(this.env), Date.now());
   }
 
-  async checkToken(token: string, path: string, parent?: string): Answer<"checkToken"> {
+  checkTokens(presented: Presented[]): Answer<"checkTokens"> {
     const sink = sinkOf("identity", this.env.IDENTITY_TO_EGRESS_KEY, this.env, this.ctx);
-    const verdict = await inSpan({ name: "check token", kind: "server", parent, sink }, () => this.#judge(token, path));
-    return "reason" in verdict ? null : verdict;
+    const judging = judgeTokens(this.env, presented, Date.now());
+    const check = async ({ traceparent: parent }: Presented, at: number) => {
+      const verdict = (await inSpan({ name: "check token", kind: "server", parent, sink }, () => judging))[at];
+      return !verdict || "reason" in verdict ? null : verdict;
+    };
+    return Promise.all(presented.map(check));
   }
 
   async explainToken(token: string, path: string): Answer<"explainToken"> {
-    const verdict = await this.#judge(token, path);
-    return "reason" in verdict ? verdict : { reason: "unauthenticated" };
-  }
-
-  #judge(token: string, path: string): Promise<Caller | Refusal> {
-    const judging = judgeToken(this.env, token, path, Date.now());
-    // Other requests may be waiting on this one's read.
-    this.ctx.waitUntil(judging.catch(() => {}));
-    return judging;
+    const [verdict] = await judgeTokens(this.env, [{ token, path }], Date.now());
+    return verdict && "reason" in verdict ? verdict : { reason: "unauthenticated" };
   }
 
   checkCookie(cookie: string, workspace: string): Answer<"checkCookie"> {

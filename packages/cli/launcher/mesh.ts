@@ -115,6 +115,8 @@ function configure(worker: BuiltWorker, url: string, keys: Keys, settings: Setti
   return {
     ...options,
     ...(options.assets && { assets: { ...options.assets, directory: DASHBOARD } }),
+    // Egress writes every header itself, so Miniflare need not copy each request to take one out.
+    stripCfConnectingIp: false,
     d1Databases: Object.fromEntries(bound.map((id) => [id, { id }])),
     bindings: { ...variablesOf(worker, url, settings), ...SWITCHED_ON[service], ...keysOf(service, keys) },
     modulesRoot: DIST,

@@ -1,7 +1,8 @@
 import type { Context } from "hono";
+import { Batcher } from "#batch/batcher";
 import { WORKSPACE_HEADER } from "#contracts/api/operation";
 import { API_PATH } from "#contracts/api/operations";
-import type { Caller } from "#contracts/identity";
+import type { Caller, Presented } from "#contracts/identity";
 import type { Refusal } from "#contracts/reasons";
 import { currentTraceparent } from "#trace/span";
 import type { App } from "../env.ts";
@@ -22,6 +23,17 @@ export function isOwnPage(c: Context<App>): boolean {
   return origin === c.env.PUBLIC_URL && (site === "same-origin" || site === "none");
 }
 
+const checks = new Batcher<Presented, Caller | null>();
+
+/** Concurrent requests share a hop that begins after each of them arrived. */
+function checkToken(c: Context<App>, token: string, path: string): Promise<Caller | null> {
+  const checking = checks.ask({ token, path, traceparent: currentTraceparent() }, (all) =>
+    c.env.IDENTITY.checkTokens(all),
+  );
+  c.executionCtx.waitUntil(checking.catch(() => {}));
+  return checking;
+}
+
 /**
  * Who holds the token for exactly this path, asked of identity every time, or the 401 that starts a sign-in.
  * The admin API also takes the sign-in cookie, beside a header that no form or other site can set.
@@ -36,7 +48,7 @@ export async function authenticate(c: Context<App>, path: string): Promise<Calle
   }
 
   const token = bearerOf(c);
-  const caller = token === undefined ? null : await c.env.IDENTITY.checkToken(token, path, currentTraceparent());
+  const caller = token === undefined ? null : await checkToken(c, token, path);
   if (caller) return caller;
   const refusal: Refusal =
     token === undefined ? { reason: "unauthenticated" } : await c.env.IDENTITY.explainToken(token, path);

@@ -57,7 +57,7 @@ export const tenantSteps: Steps = {
     if (!issued) return new Refused("not_found", `No connection named ${connection} is open to you.`);
     const { id, token } = issued;
     const expiresAt = new Date(issued.expiresAt).toISOString();
-    const refusal = (await env.IDENTITY.checkToken(token, path))
+    const refusal = (await env.IDENTITY.checkTokens([{ token, path }]))[0]
       ? await askRuntime(env, caller, "tokens.create", { id, connection, expiresAt })
       : new Refused("client_not_allowed", "Personal tokens are switched off. Sign in from the client instead.");
     if (!refusal) return { id, token, url: env.PUBLIC_URL + path, expiresAt };

@@ -1,5 +1,4 @@
-import { Batcher } from "#batch/batcher";
-import type { Caller, WorkspaceRef } from "#contracts/identity";
+import type { Caller, Presented, WorkspaceRef } from "#contracts/identity";
 import type { Refusal } from "#contracts/reasons";
 import { audienceOfPath, isOpenTo } from "../audience.ts";
 import { type Client, channelOf } from "../clients/policy.ts";
@@ -30,16 +29,11 @@ type Row = WorkspaceRef &
 
 const UNKNOWN: Refusal = { reason: "unauthenticated" };
 
-const reads = new Batcher<{ hash: string; now: number }, Row | undefined>();
-
-/** Nothing is cached: the tokens of concurrent requests share a read that begins after each of them arrived. */
-function read(env: Env, token: string, now: number): Promise<Row | undefined> {
-  return reads.ask({ hash: hashToken(token), now }, async (asked) => {
-    const hashes = asked.map(({ hash }) => hash);
-    const latest = Math.max(...asked.map((one) => one.now));
-    const { results } = await env.DIRECTORY.prepare(TOKEN_QUERY).bind(JSON.stringify(hashes), latest).all<Row>();
-    return hashes.map((hash) => results.find((row) => row.hash === hash));
-  });
+/** Nothing is cached. */
+async function read(env: Env, tokens: string[], now: number): Promise<(Row | undefined)[]> {
+  const hashes = tokens.map(hashToken);
+  const { results } = await env.DIRECTORY.prepare(TOKEN_QUERY).bind(JSON.stringify(hashes), now).all<Row>();
+  return hashes.map((hash) => results.find((row) => row.hash === hash));
 }
 
 function judge(env: Env, row: Row, now: number): Caller | Refusal {
@@ -62,14 +56,16 @@ function judge(env: Env, row: Row, now: number): Caller | Refusal {
   };
 }
 
-export async function judgeToken(env: Env, token: string, path: string, now: number): Promise<Caller | Refusal> {
-  const row = await read(env, token, now);
-  return row?.path === path ? judge(env, row, now) : UNKNOWN;
+/** A verdict for each token, in order, from one read. */
+export async function judgeTokens(env: Env, presented: Presented[], now: number): Promise<(Caller | Refusal)[]> {
+  const tokens = presented.map(({ token }) => token);
+  const rows = await read(env, tokens, now);
+  return rows.map((row, at) => (row && row.path === presented[at]?.path ? judge(env, row, now) : UNKNOWN));
 }
 
 /** Why a token that has just been made would be refused at its own URL, if it would. */
 export async function judgeIssued(env: Env, token: string, now: number): Promise<Refusal | null> {
-  const row = await read(env, token, now);
+  const [row] = await read(env, [token], now);
   const verdict = row ? judge(env, row, now) : UNKNOWN;
   return "reason" in verdict ? verdict : null;
 }
