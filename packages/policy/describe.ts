@@ -1,25 +1,12 @@
 import type { ArgumentTest, TimeRange } from "#contracts/condition";
 import type { Effect } from "#contracts/policy";
+import { OPERATORS } from "#contracts/rule-words";
 import type { Rule } from "./rules.ts";
 import { describeDays } from "./time.ts";
 
 const MAX_DESCRIBED_VALUE_CHARS = 80;
 
 export const VERBS: Readonly<Record<Effect, string>> = { allow: "allows", ask: "asks for approval of", deny: "denies" };
-
-const OPERATORS: Record<ArgumentTest["op"], string> = {
-  eq: "is",
-  ne: "is not",
-  in: "is one of",
-  lt: "is below",
-  lte: "is at most",
-  gt: "is above",
-  gte: "is at least",
-  prefix: "starts with",
-  suffix: "ends with",
-  matches: "matches",
-  absent: "is absent",
-};
 
 function describeTest({ path, op, value }: ArgumentTest): string {
   if (op === "absent") return `${path} ${OPERATORS[op]}`;

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { TimeRange } from "#contracts/condition";
+import { WEEKDAYS } from "#contracts/rule-words";
 
-const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const DAY_SECONDS = 24 * 60 * 60;
 const MINUTE_MS = 60_000;
 const MAX_REMEMBERED_ZONES = 1000;

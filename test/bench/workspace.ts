@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createApi } from "#client/api";
-import { createOperator } from "#client/operator";
+import { operatorApi } from "#client/operator";
 import { randomKey } from "#sealing/hash";
 import type { TestMesh } from "../support/mesh.ts";
 import { Caller } from "./caller.ts";
@@ -37,19 +37,18 @@ const cardFor = (name: string, url: string) => ({
 
 /** An organisation whose members each have a token, with the upstream connected under a credential and a policy. */
 export async function workspaceOf(mesh: TestMesh, upstream: string, size: number) {
-  const operator = createOperator({ url: mesh.url, token: mesh.keys.OPERATOR_TOKEN });
+  const operator = operatorApi({ url: mesh.url, token: mesh.keys.OPERATOR_TOKEN });
   const domain = `${crypto.randomUUID()}.example.test`;
   const people = Array.from({ length: size + 1 }, (_, n) => ({
     email: `person${n}@${domain}`,
     name: `Person ${n}`,
     role: n === 0 ? "admin" : "member",
   }));
-  const { workspace, members } = await operator.createOrganisation({ name: "Bench", members: people });
+  const { workspace, members } = await operator("/organisations", { name: "Bench", members: people });
   const apis = [];
   for (const { user } of members) {
-    apis.push(
-      createApi({ url: mesh.url, token: await operator.issueToken({ workspace, user, lifetimeSeconds: 86_400 }) }),
-    );
+    const { token } = await operator("/tokens", { workspace, user, lifetimeSeconds: 86_400 });
+    apis.push(createApi({ url: mesh.url, token }));
   }
   const [admin, ...others] = apis;
 

@@ -72,9 +72,11 @@ test("npm start prints the accounts and a first call that works, and a signal to
 });
 
 test("killing the command outright leaves nothing running", async () => {
-  const dev = await startDev("killed");
+  const command = [process.execPath, join(ROOT, "scripts/postern.mjs")];
+  const dev = start(["dev", "--data", "killed", "--port", "0", "--json"], { command });
+  const { url } = JSON.parse(await dev.until("stdout", /\n/));
   await dev.stop("SIGKILL");
-  expect(await isListening(dev.url)).toBe(false);
+  expect(await isListening(url)).toBe(false);
 });
 
 test("a port in use is named", async () => {

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { createApi } from "#client/api";
-import { createOperator } from "#client/operator";
+import { operatorApi } from "#client/operator";
 import { agentOf } from "../support/agent.ts";
 import { Taps } from "../support/taps.ts";
 import { DROP, httpStatus } from "../support/upstream.ts";
@@ -183,12 +183,12 @@ describe("refreshing", () => {
   test("five calls with an expired token and a single-use refresh token make one refresh", async () => {
     const bank = await signedInBank(mesh());
     await bank.expire();
-    // The refresh is held until the four other calls have each lost the lease or seen it taken.
+    // The refresh is held until all five calls have read the expired token.
     const allRead = Promise.withResolvers();
-    let reads = 0;
+    const read = new Set();
     taps.listen(({ at, phase, detail }) => {
-      if (at === "broker.TENANT" && phase === "after" && detail.includes("from executions e") && ++reads === 5)
-        allRead.resolve();
+      if (at === "broker.TENANT" && phase === "after") for (const [id] of detail.matchAll(/exe_\w+/g)) read.add(id);
+      if (read.size === 5) allRead.resolve();
     });
     bank.provider.intercept = () => allRead.promise;
     const answers = await Promise.all([1, 2, 3, 4, 5].map((n) => bank.agent.call(BALANCE, { n })));
@@ -381,12 +381,12 @@ test("tokens that are copied to another user, connection, environment or organis
   };
   const staging = await admin.api("environments.create", { name: "staging" });
   const { url, keys } = mesh();
-  const operator = createOperator({ url, token: keys.OPERATOR_TOKEN });
+  const operator = operatorApi({ url, token: keys.OPERATOR_TOKEN });
   const enter = async (workspace) => {
-    const token = await operator.issueToken({ workspace, user: admin.user, lifetimeSeconds: 600 });
+    const { token } = await operator("/tokens", { workspace, user: admin.user, lifetimeSeconds: 600 });
     return { workspace, admin: { api: createApi({ url, token }) } };
   };
-  const { workspace: sameName } = await operator.createOrganisation({
+  const { workspace: sameName } = await operator("/organisations", {
     name: (await admin.api("me.get")).workspace.organisation,
     members: [{ name: "Ada", email: admin.email, role: "admin" }],
   });

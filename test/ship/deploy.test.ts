@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { deploy } from "#cli/deploy/deploy";
 import { HELD_BY } from "#cli/launcher/keys";
-import { allWorkspaces, operatorApi } from "#cli/operating/access";
+import { allWorkspaces } from "#cli/operating/access";
 import { ApiError, createApi } from "#client/api";
-import { createOperator } from "#client/operator";
+import { operatorApi } from "#client/operator";
 import { randomKey } from "#sealing/hash";
 import { startTestMesh } from "../support/mesh.ts";
 
@@ -82,7 +82,7 @@ test("the Workers run on exactly what was uploaded, and the admin can call a too
   const account = accountLike();
   let mesh;
   const adjust = (workers) => {
-    for (const worker of workers) {
+    for (const worker of workers.filter(({ assets }) => !assets)) {
       const { config, secrets } = account.read().workers[worker.name];
       const { PUBLIC_URL = "" } = worker.bindings;
       worker.bindings = { ...config.vars, ...secrets, PUBLIC_URL };
@@ -107,7 +107,7 @@ test("the Workers run on exactly what was uploaded, and the admin can call a too
   expect(await Array.fromAsync(allWorkspaces(operatorApi(access)))).toHaveLength(1);
 
   const [{ workspace, members }] = account.made;
-  const token = await createOperator(access).issueToken({ workspace, user: members[0].user, lifetimeSeconds: 600 });
+  const { token } = await operatorApi(access)("/tokens", { workspace, user: members[0].user, lifetimeSeconds: 600 });
   const api = createApi({ url: mesh.url, token });
   expect((await api("calls.create", { name: "sandbox__list_tickets" })).isError).toBeFalsy();
   const loopback = api("connections.create", { name: "local", url: `${mesh.url}/doctor/mcp` });

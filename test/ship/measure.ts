@@ -1,9 +1,10 @@
 // The figures of docs/scale.md: what one call costs D1 in queries, rows and bytes, and how fast a move copies.
+
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { writeSettings } from "#cli/launcher/settings";
-import { operatorApi } from "#cli/operating/access";
 import { moveWorkspace } from "#cli/operating/databases";
+import { operatorApi } from "#client/operator";
 import { agentOf } from "../support/agent.ts";
 import { startTestMesh } from "../support/mesh.ts";
 import { startUpstream } from "../support/upstream.ts";

@@ -1,8 +1,8 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { operatorApi } from "#cli/operating/access";
 import { settleRestore } from "#cli/operating/databases";
+import { operatorApi } from "#client/operator";
 import { HANG } from "../support/upstream.ts";
 import { bankIn, useMesh } from "../support/world.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type Mesh, type MeshOptions, startMesh } from "#cli/launcher/mesh";
 import type { Database } from "#cli/launcher/migrate";
 import { type Api, createApi } from "#client/api";
-import { createOperator } from "#client/operator";
+import { operatorApi } from "#client/operator";
 import { randomId, randomKey } from "#sealing/hash";
 
 export interface Person {
@@ -71,7 +71,7 @@ export async function startTestMesh(options: Omit<MeshOptions, "port" | "dataDir
 }
 
 async function createOrganisation({ url, keys }: Mesh, passwords: boolean): Promise<Organisation> {
-  const operator = createOperator({ url, token: keys.OPERATOR_TOKEN });
+  const operator = operatorApi({ url, token: keys.OPERATOR_TOKEN });
   const id = randomId("org").slice(-8);
   const account = (name: string, role: "admin" | "member") => ({
     name,
@@ -80,12 +80,12 @@ async function createOrganisation({ url, keys }: Mesh, passwords: boolean): Prom
     password: passwords || role === "member" ? randomKey() : undefined,
   });
   const accounts = [account("admin", "admin"), account("approver", "admin"), account("member", "member")] as const;
-  const { workspace, members } = await operator.createOrganisation({ name: `Test ${id}`, members: [...accounts] });
+  const { workspace, members } = await operator("/organisations", { name: `Test ${id}`, members: [...accounts] });
 
   async function person({ email, password = "" }: (typeof accounts)[number]): Promise<Person> {
     const created = members.find((member) => member.email === email);
-    const token = created && (await operator.issueToken({ workspace, user: created.user, lifetimeSeconds: 86_400 }));
-    if (!created || !token) throw new Error(`${email} did not become a member`);
+    if (!created) throw new Error(`${email} did not become a member`);
+    const { token } = await operator("/tokens", { workspace, user: created.user, lifetimeSeconds: 86_400 });
     return { user: created.user, email, password, mcpUrl: created.mcpUrl, token, api: createApi({ url, token }) };
   }
 

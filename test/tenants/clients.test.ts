@@ -248,7 +248,8 @@ test("sign-in, registration and token routes are limited by address", async () =
   const send = (path, address) =>
     fetch(mesh().url + path, {
       method: "POST",
-      body: new URLSearchParams(),
+      // Each names another account, which has a count of its own.
+      body: new URLSearchParams({ email: `${crypto.randomUUID()}@example.test` }),
       headers: { origin: mesh().url, "cf-connecting-ip": address },
     });
   for (const path of [

@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { ApiError } from "#client/api";
+import { type OperatorApi, operatorApi } from "#client/operator";
 import type { Context } from "../context.ts";
 import { addDeployCommand } from "../deploy/command.ts";
 import { examine } from "../doctor/doctor.ts";
 import { openDatabases, readSettings } from "../launcher/settings.ts";
-import { allWorkspaces, deploymentOption, type OperatorApi, operatorAccess, operatorApi } from "../operating/access.ts";
+import { allWorkspaces, deploymentOption, operatorAccess } from "../operating/access.ts";
 import { gigabytes, moveWorkspace, restoredLines, settleRestore } from "../operating/databases.ts";
 import { note, table } from "../output.ts";
 

@@ -1,6 +1,7 @@
 import { ApiError } from "#client/api";
+import type { OperatorApi } from "#client/operator";
 import { Failure } from "../failure.ts";
-import { allWorkspaces, type OperatorApi } from "../operating/access.ts";
+import { allWorkspaces } from "../operating/access.ts";
 import type { Folder } from "./folder.ts";
 import type { Outside } from "./outside.ts";
 

@@ -1,8 +1,8 @@
 import { lookup } from "node:dns/promises";
 import { setTimeout } from "node:timers/promises";
+import { type OperatorApi, operatorApi } from "#client/operator";
 import { codeOf, Failure } from "../failure.ts";
 import { wranglerProgram } from "../launcher/run-node.ts";
-import { type OperatorApi, operatorApi } from "../operating/access.ts";
 import { note } from "../output.ts";
 
 /** All that a deployment reaches beyond its own folder. */

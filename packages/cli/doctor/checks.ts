@@ -1,6 +1,6 @@
 import { reach } from "#client/api";
+import type { OperatorApi } from "#client/operator";
 import { API_PATH } from "#contracts/api/operations";
-import type { OperatorApi } from "../operating/access.ts";
 import { gigabytes } from "../operating/databases.ts";
 
 export type Verdict = { result: "ok" | "warning" | "failed" | "skipped"; detail: string };

@@ -1,9 +1,10 @@
+import { operatorApi } from "#client/operator";
 import { type KeyReport, KeyringName } from "#contracts/keys";
 import { randomKey } from "#sealing/hash";
 import { Keyring, MAX_KEYS_PER_KEYRING } from "#sealing/keyring";
 import { keysPathIn, readSecretsIn } from "../deploy/folder.ts";
 import { Failure } from "../failure.ts";
-import { allWorkspaces, type OperatorAccess, operatorApi } from "../operating/access.ts";
+import { allWorkspaces, type OperatorAccess } from "../operating/access.ts";
 import { writeStored } from "../stored.ts";
 
 export interface KeyStatus {

@@ -1,17 +1,10 @@
 import { Option } from "commander";
-import { ApiError, reach } from "#client/api";
-import type { OperatorRoutes } from "#contracts/api/operating";
+import type { OperatorApi } from "#client/operator";
 import type { WorkspaceRef } from "#contracts/identity";
-import { OPERATOR_PATH } from "#contracts/operator";
 import type { Context } from "../context.ts";
 import { DEFAULT_DEPLOYMENT_DIR, keysPathIn, readFolder, readSecretsIn } from "../deploy/folder.ts";
 import { localAccess } from "../dev/running.ts";
 import { Failure } from "../failure.ts";
-
-export type OperatorApi = <Path extends keyof OperatorRoutes>(
-  path: Path,
-  input: OperatorRoutes[Path][0],
-) => Promise<OperatorRoutes[Path][1]>;
 
 export interface OperatorAccess {
   url: string;
@@ -42,18 +35,6 @@ async function localUrl(folder: string): Promise<string> {
     throw new Failure(`No Postern is running on ${folder}. For a deployed one, add --deployment`);
   });
   return url;
-}
-
-export function operatorApi({ url, token }: { url: string; token: string }): OperatorApi {
-  return async (path, input) => {
-    const response = await reach(new URL(OPERATOR_PATH + path, url), {
-      method: "POST",
-      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-      body: JSON.stringify(input),
-    });
-    if (!response.ok) throw await ApiError.from(response);
-    return (await response.json()) as never;
-  };
 }
 
 export async function* allWorkspaces(operator: OperatorApi): AsyncGenerator<WorkspaceRef> {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { WorkspaceRef } from "../identity.ts";
 import type { KeyRoutes } from "../keys.ts";
-import type { CreatedOrganisation, NewOrganisation } from "../operator.ts";
+import type { CreatedOrganisation, NewApiToken, NewOrganisation } from "../operator.ts";
 import { Nothing, type Operation, Time } from "./operation.ts";
 
 const StorageState = z.enum(["ok", "filling", "full"]);
@@ -62,6 +62,7 @@ type RouteInput<Path extends keyof typeof OPERATING_ROUTES> = z.infer<(typeof OP
 /** `[input, output]` by path. */
 export interface OperatorRoutes extends KeyRoutes {
   "/organisations": [NewOrganisation, CreatedOrganisation];
+  "/tokens": [z.infer<typeof NewApiToken>, { token: string }];
   "/workspaces": [RouteInput<"/workspaces">, WorkspaceRef[]];
   "/databases": [RouteInput<"/databases">, DatabaseView[]];
   "/placement": [RouteInput<"/placement">, PlacementView];

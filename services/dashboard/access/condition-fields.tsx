@@ -1,10 +1,10 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ArgumentTest, TimeRange } from "#contracts/condition";
+import { OPERATORS, WEEKDAYS } from "#contracts/rule-words";
 import { parseExact } from "#json/parse";
 import { Button } from "../ui/button.tsx";
 import { Labelled, Select, Suggest } from "../ui/inputs.tsx";
-import { OPERATORS, WEEKDAYS } from "./rules.ts";
 
 /** A test as it is being typed. */
 export type TestDraft = { path: string; op: ArgumentTest["op"]; text: string };

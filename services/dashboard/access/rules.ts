@@ -1,5 +1,5 @@
-import type { ArgumentTest } from "#contracts/condition";
 import type { CardPolicy, CardRule, Effect, Mode, WorkspaceRule } from "#contracts/policy";
+import { OPERATORS, WEEKDAYS } from "#contracts/rule-words";
 
 export type Rule = CardRule | WorkspaceRule;
 
@@ -15,22 +15,6 @@ export const MODES: Record<Mode, [text: string, about: string]> = {
   "deny-writes": ["Read only", "Every write is refused."],
   "deny-all": ["Deny everything", "Stops all calls at once."],
 };
-
-export const OPERATORS: Record<ArgumentTest["op"], string> = {
-  eq: "is",
-  ne: "is not",
-  in: "is one of",
-  lt: "is below",
-  lte: "is at most",
-  gt: "is above",
-  gte: "is at least",
-  prefix: "starts with",
-  suffix: "ends with",
-  matches: "matches",
-  absent: "is absent",
-};
-
-export const WEEKDAYS: string[] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 const ANYONE: Pick<Rule, "subject" | "principal" | "condition"> = {
   subject: "*",
