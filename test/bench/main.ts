@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import { freePort } from "#cli/launcher/claim";
 import { note, print, table } from "#cli/output";
 import { startTestMesh } from "../support/mesh.ts";
+import { startBareHops } from "./bare-hops.ts";
 import { Caller } from "./caller.ts";
 import { measureDecisions } from "./decisions.ts";
 import { liveMegabytes, openInspectors, SERVICES } from "./inspector.ts";
@@ -32,12 +33,14 @@ const PARTS: Record<string, (upstream: string) => Promise<void> | void> = {
     withMesh(async (mesh) => {
       const open = (url) => Promise.all(Array.from({ length: CALLERS }, () => new Caller(url).open()));
       const [direct, proxy] = [await open(upstream), await open(await startServer(upstream))];
+      const bare = await startBareHops(upstream);
       const { callers } = await workspaceOf(mesh, upstream, CALLERS);
       const paths = {
         Direct: [direct, "get_item"],
         "Pass-through proxy": [proxy, "get_item"],
         "Postern, reads": [callers, "get_item"],
         "Postern, writes": [callers, "put_item"],
+        "The hops alone": [await open(bare.url), "get_item"],
       };
       const each = (make) => Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, make(...path)]));
       const rate = await interleave(
@@ -51,6 +54,7 @@ const PARTS: Record<string, (upstream: string) => Promise<void> | void> = {
               first.call(tool),
         ),
       );
+      await bare.stop();
       const names = Object.keys(paths);
       const rows = names.map((name) => [name, latency[name], rate[name]]);
       report("Calls", ["path", "median ms, 1 caller", `calls/s, ${CALLERS} callers`], rows);
