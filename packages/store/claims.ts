@@ -16,7 +16,7 @@ const claimWhere = (condition: string) => `
   select e.workspace, e.id, e.dispatch from json_each(?2) asked cross join executions e
   where e.workspace = ?1 and e.id = asked.value ->> 'execution' and e.dispatch = asked.value ->> 'dispatch'
     and e.intent = asked.value ->> 'intent' and e.status = 'running' and ${condition}
-  on conflict do nothing returning execution`;
+  on conflict do nothing returning execution, dispatch`;
 
 // D1's clock, not the broker's: a claim that was delayed on its way must not win after the deadline.
 const IN_TIME = "e.deadline > unixepoch('subsec') * 1000";
@@ -32,17 +32,19 @@ const CLAIM_WRITE = claimWhere(`${IN_TIME}
   and not exists (select 1 from credentials where workspace = ?1 and connection = e.connection and user in ('', e.user)
     and version > e.versions ->> 'credential')`);
 
-/** One statement for many claims. Of several for one execution only the first is tried, so two can never both win. */
+/** One statement for many claims. Of several for one dispatch only the first is tried, so two can never both win. */
 export interface Claims {
   statement: D1PreparedStatement;
   winners(rows: Record<string, unknown>[]): Set<Dispatch>;
 }
 
+const keyOf = (of: { execution?: unknown; dispatch?: unknown }) => `${of.execution} ${of.dispatch}`;
+
 function claim(scope: Scope, query: string, wanted: Wanted[]): Claims {
-  const first = new Map(wanted.toReversed().map((of) => [of.execution, of]));
+  const first = new Map(wanted.toReversed().map((of) => [keyOf(of), of]));
   return {
     statement: scope.d1.prepare(query).bind(scope.workspace, JSON.stringify([...first.values()])),
-    winners: (rows) => new Set(rows.flatMap(({ execution }) => first.get(String(execution)) ?? [])),
+    winners: (rows) => new Set(rows.flatMap((row) => first.get(keyOf(row)) ?? [])),
   };
 }
 

@@ -113,6 +113,7 @@ export async function readDispatch(
   of: Dispatch,
   claimNow: boolean,
 ): Promise<{ records: DispatchRecords | null; claimed: boolean }> {
-  const { own, shared, claimed } = await readDispatches(scope, { of, claimNow });
+  // A winner is known by identity, so each asker needs an object of its own.
+  const { own, shared, claimed } = await readDispatches(scope, { of: { ...of }, claimNow });
   return { records: recordsOf(own, shared), claimed };
 }
