@@ -5,7 +5,7 @@ import type { Json } from "#json/value";
 import { sha256Hex } from "#sealing/hash";
 
 /** The bridge of a card that has a command and names none. */
-export const DEFAULT_BRIDGE = "local";
+const DEFAULT_BRIDGE = "local";
 
 export function bridgeOf({ endpoint: { bridge, transport, command } }: Card): string | null {
   return bridge ?? (transport === "stdio" && command ? DEFAULT_BRIDGE : null);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseExact } from "#json/parse";
 import { MAX_MATCHED_CHARS } from "./arguments.ts";
-import { cardLayerOnly, decide, possibleEffects, standingOf, workspaceLayersOnly } from "./decide.ts";
+import { decide, possibleEffects, standingOf } from "./decide.ts";
 import { CALL, layersOf } from "./testing.ts";
 
 const OPEN = { default_effect: "allow" };
@@ -219,14 +219,6 @@ describe("layers", () => {
     const facts = { ...CALL, now: Number.NaN };
     expect(decide(layers, facts)).toMatchObject({ effect: "deny", layer: "card", rule: "error" });
     expect(possibleEffects(layers, facts)).toEqual(new Set(["deny"]));
-  });
-
-  test("one side can be asked alone, and the card keeps the workspace's zone", () => {
-    const card = { rules: [{ effect: "ask", condition: { time_range: { after: "20:00" } } }] };
-    const layers = layersOf(card, { mode: "deny-writes", timezone: "Asia/Tokyo" });
-    expect(decide(cardLayerOnly(layers.workspace, layers.card), CALL).effect).toBe("ask");
-    expect(decide(workspaceLayersOnly(layers.workspace), CALL).effect).toBe("deny");
-    expect(decide(workspaceLayersOnly(layers.workspace), { ...CALL, access: "read" }).effect).toBe("allow");
   });
 
   test("a rule on an argument or a resource leaves the tool listed", () => {

@@ -1,13 +1,4 @@
-import {
-  type CardPolicy,
-  DEFAULT_WORKSPACE_POLICY,
-  type Decision,
-  type Effect,
-  type Layer,
-  type LayerAnswer,
-  type Mode,
-  type WorkspacePolicy,
-} from "#contracts/policy";
+import type { CardPolicy, Decision, Effect, Layer, LayerAnswer, Mode, WorkspacePolicy } from "#contracts/policy";
 import type { Json } from "#json/value";
 import { describeRule, VERBS } from "./describe.ts";
 import { MODES, STRICTNESS, stricter } from "./effects.ts";
@@ -56,16 +47,6 @@ export function compileCardPolicy(policy: CardPolicy): CompiledCardPolicy {
     rules: new RuleSet(cardRules(policy)),
     otherwise: { layer: "card", effect, rule: "policy.default_effect", explanation },
   };
-}
-
-/** The workspace's three layers, over a card that allows everything. */
-export function workspaceLayersOnly(workspace: CompiledWorkspacePolicy): Layers {
-  return { workspace, card: compileCardPolicy({ default_effect: "allow", rules: [] }) };
-}
-
-/** The card, under a workspace that allows everything and keeps its time zone. */
-export function cardLayerOnly({ clock }: CompiledWorkspacePolicy, card: CompiledCardPolicy): Layers {
-  return { workspace: { ...compileWorkspacePolicy(DEFAULT_WORKSPACE_POLICY), clock }, card };
 }
 
 /** The strictest answer of the four layers. A layer that fails denies. */

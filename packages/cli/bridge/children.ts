@@ -21,7 +21,7 @@ const WARDEN = 'read _; for signal in 0 TERM KILL; do kill -$signal "-$1" || exi
 const DRAIN_MS = 250;
 
 /** Calls `overflow` instead of holding a line without end. */
-export function readLines(input: Readable, onLine: (line: string) => void, overflow: () => void): void {
+function readLines(input: Readable, onLine: (line: string) => void, overflow: () => void): void {
   let held = "";
   input.setEncoding("utf8").on("data", (text: string) => {
     const [first = "", ...rest] = text.split("\n");

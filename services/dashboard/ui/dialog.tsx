@@ -77,7 +77,7 @@ type FormDialogProps<Values> = Omit<FormProps<Values, unknown>, "onDone" | "onCa
   Omit<DialogProps, "children"> & { done?: string };
 
 /** When `submit` gives an element, such as a new token, that is shown in place of the form. */
-export function FormDialog<Values extends FieldValues>(props: FormDialogProps<Values>): ReactNode {
+function FormDialog<Values extends FieldValues>(props: FormDialogProps<Values>): ReactNode {
   const { title, about, size, onClose, done, ...form } = props;
   const [result, setResult] = useState<ReactNode>();
   // What the form was opened on, so that a version refreshed meanwhile cannot hide a conflict.

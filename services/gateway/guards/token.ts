@@ -13,7 +13,7 @@ export function bearerOf(c: Context<App>): string | undefined {
 }
 
 /** The member whose browser sent the request. Any site can make a browser send a GET, so act on it with care. */
-export function browserCaller(c: Context<App>, workspace: string): Promise<Caller | Refusal> {
+function browserCaller(c: Context<App>, workspace: string): Promise<Caller | Refusal> {
   return c.env.IDENTITY.checkCookie(c.req.header("cookie") ?? "", workspace);
 }
 

@@ -15,7 +15,7 @@ const BACKSTOP_MS = 30_000;
 
 type Untimed<Each = Notice> = Each extends Notice ? Omit<Each, "timestamp"> : never;
 
-export function integrationOf(route: OutboxRow["route"]): "webhook" | "slack" {
+function integrationOf(route: OutboxRow["route"]): "webhook" | "slack" {
   return route === "webhook" ? "webhook" : "slack";
 }
 

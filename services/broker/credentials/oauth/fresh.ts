@@ -12,10 +12,7 @@ const MAX_PAUSE_MS = 500;
 /** Gets a new token. It throws `sign_in_needed` only when the provider has said that the grant is over. */
 export type Renew = (grant: Grant, row: TokenRow) => Promise<{ grant: Grant; issued: Issued }>;
 
-export const GRANT_ENDED: Refused = new Refused(
-  "sign_in_needed",
-  "Your earlier sign-in there has expired or been revoked.",
-);
+const GRANT_ENDED: Refused = new Refused("sign_in_needed", "Your earlier sign-in there has expired or been revoked.");
 
 const isBefore = (time: number | null, { now }: Context) => time === null || now() < time;
 const pause = (attempt: number) => scheduler.wait(Math.min(20 * 2 ** attempt, MAX_PAUSE_MS));

@@ -14,7 +14,7 @@ export interface Message {
 export type Shown = { field: string; value: string }[];
 
 /** Slack reads these three as the start of a mention or a link, so they go as entities. */
-export function escapeText(text: string, limit: number = MAX_SECTION_CHARS): string {
+function escapeText(text: string, limit: number = MAX_SECTION_CHARS): string {
   const visible = text.replace(/\p{C}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
   const escaped = visible.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return escaped.length <= limit
