@@ -1,6 +1,7 @@
 import type { Applied, DiscoveryReport } from "#contracts/api/connections";
 import type { PolicyChange, Preview } from "#contracts/api/policy";
 import type { ToolView } from "#contracts/api/tools";
+import { callNameOf } from "#contracts/kinds";
 import type { Mistake } from "#contracts/problem";
 import { block, count, table } from "./output.ts";
 
@@ -66,7 +67,7 @@ export function toolLines(tools: ToolView[]): string[] {
     state: (tool) => tool.state,
     access: (tool) => tool.access,
     "server's hint": (tool) => tool.hint,
-    "call as": (tool) => (tool.kind === "resource" || tool.kind === "template" ? null : tool.alias),
+    "call as": callNameOf,
     about: (tool) => tool.why ?? shorten(tool.summary),
   });
 }

@@ -14,3 +14,8 @@ export function familyOf(kind: string): Family {
 export function isContent(kind: string): boolean {
   return kind === "resource" || kind === "template" || kind === "prompt";
 }
+
+/** The name that a client asks for it by. A resource goes by its URI instead, and nobody can ask for a permission. */
+export function callNameOf({ kind, alias }: { kind: string; alias: string }): string | null {
+  return familyOf(kind) === "tool" || kind === "prompt" ? alias : null;
+}

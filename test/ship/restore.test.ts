@@ -40,6 +40,7 @@ test("after a restore, nothing that was open stands, and the undone revocation i
   const at = new Date().toISOString();
   expect(await agent.call("bank__pay", { amount: 1 })).toMatchObject({ status: "completed" });
   await admin.api("members.revoke", { email: member.email });
+  await admin.api("tools.withdraw", { connection: "bank", tool: "pay" });
   await restartAfter(() => {
     rmSync(databases, { recursive: true });
     cpSync(backup, databases, { recursive: true });
@@ -48,7 +49,8 @@ test("after a restore, nothing that was open stands, and the undone revocation i
 
   const operator = operatorApi({ url: mesh().url, token: mesh().keys.OPERATOR_TOKEN });
   const revoked = { action: "members.revoke", email: admin.email, detail: { member: member.email } };
-  const report = { approvals: 2, grants: 1, executions: 1, changes: [revoked] };
+  const changes = [revoked, { action: "tools.withdraw", connection: "bank", tool: "pay" }];
+  const report = { approvals: 2, grants: 1, executions: 1, changes };
   expect(await settleRestore(operator, "TENANT", at)).toMatchObject([report]);
 
   for (const amount of [1, 2]) {
@@ -57,6 +59,6 @@ test("after a restore, nothing that was open stands, and the undone revocation i
   expect(upstream.calls).toHaveLength(2);
   expect(await audit({ type: "outcome" })).toMatchObject([{ tool: "get_slowly", status: "uncertain" }]);
   expect(await audit({ action: "workspace.restored" })).toMatchObject([{ detail: { at, approvals: 2 } }]);
-  expect(await settleRestore(operator, "TENANT", at)).toMatchObject([{ executions: 0, changes: [revoked] }]);
+  expect(await settleRestore(operator, "TENANT", at)).toMatchObject([{ executions: 0, changes }]);
   await expect(settleRestore(operator, "TENANT_9", at)).rejects.toThrow("There is no database TENANT_9");
 }, 120_000);

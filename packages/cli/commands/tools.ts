@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Output } from "#contracts/api/operations";
+import { callNameOf } from "#contracts/kinds";
 import type { Context } from "../context.ts";
 import { block, fields } from "../output.ts";
 import { discoveryLines, toolLines } from "../views.ts";
@@ -56,7 +57,7 @@ function detailLines(tool: Output<"tools.get">): string[] {
     ...fields({
       Tool: tool.name,
       Kind: tool.kind === "tool" ? null : tool.kind,
-      "Call as": tool.kind === "resource" || tool.kind === "template" ? null : tool.alias,
+      "Call as": callNameOf(tool),
       State: tool.why ? `${tool.state}. ${tool.why}` : tool.state,
       Digest: tool.digest,
       Access: tool.access,

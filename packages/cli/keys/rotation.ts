@@ -5,6 +5,7 @@ import { Keyring, MAX_KEYS_PER_KEYRING } from "#sealing/keyring";
 import { keysPathIn, readSecretsIn } from "../deploy/folder.ts";
 import { Failure } from "../failure.ts";
 import { allWorkspaces, type OperatorAccess } from "../operating/access.ts";
+import { count } from "../output.ts";
 import { writeStored } from "../stored.ts";
 
 export interface KeyStatus {
@@ -81,7 +82,7 @@ export async function retireKeys(access: OperatorAccess, name: KeyringName, forc
   const older = held.filter(({ state }) => state === "older");
   const needed = older.find(({ records }) => records > 0);
   if (needed && !force) {
-    const where = `${needed.records} records in ${needed.neededBy.length} places`;
+    const where = `${count(needed.records, "record")} in ${count(needed.neededBy.length, "place")}`;
     throw new Failure(`The key ${needed.key} is still needed by ${where}. Run postern keys rotate first`);
   }
   await editKeyring(access.folder, name, (keys) => {

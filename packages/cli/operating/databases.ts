@@ -41,8 +41,8 @@ export function restoredLines(report: Restored): string[] {
   if ("problem" in report) return [`${heading}: FAILED, so run this again. ${report.problem}`];
   const { approvals, grants, executions, changes, totalChanges } = report;
   const ended = [count(approvals, "approval"), count(grants, "standing grant"), count(executions, "open call")];
-  const lines = changes.map(({ time, action, email, connection, detail }) =>
-    ["   ", time, action, connection, detail && JSON.stringify(detail), email && `by ${email}`]
+  const lines = changes.map(({ time, action, email, connection, tool, detail }) =>
+    ["   ", time, action, connection, tool, detail && JSON.stringify(detail), email && `by ${email}`]
       .filter(Boolean)
       .join(" "),
   );

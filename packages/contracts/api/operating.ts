@@ -53,7 +53,7 @@ export interface RestoreReport {
   grants: number;
   executions: number;
   /** Admins' changes since the time restored to, and how many there were in all. */
-  changes: { time: string; action: string; email?: string; connection?: string; detail?: object }[];
+  changes: { time: string; action: string; email?: string; connection?: string; tool?: string; detail?: object }[];
   totalChanges: number;
 }
 

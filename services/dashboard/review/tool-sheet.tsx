@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Output } from "#contracts/api/operations";
 import type { ToolView } from "#contracts/api/tools";
+import { callNameOf } from "#contracts/kinds";
 import { type JsonObject, textsOf } from "#json/value";
 import { useWorkspace } from "../data/workspace.ts";
 import { ForAdmins } from "../ui/button.tsx";
@@ -62,7 +63,7 @@ function Details({ connection, tool, onClose }: Props<Tool>): ReactNode {
           <Snippet what="definition" text={pretty(definition)} />
           <Facts
             facts={[
-              ["Agents call it", <code>{tool.alias}</code>],
+              ["Agents call it", callNameOf(tool) && <code>{tool.alias}</code>],
               ["URI", <code>{tool.capability}</code>],
               ["Digest", <code>{tool.digest}</code>],
             ]}

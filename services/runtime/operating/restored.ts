@@ -27,8 +27,8 @@ export async function afterRestore({ ledger, journal }: Services, { at }: { at: 
   ledger.forget();
   const { entries, total } = journal.since(Date.parse(at));
   const changes = entries.map((entry) => {
-    const { time, action, email, connection, detail } = JSON.parse(entry);
-    return { time, action, email, connection, detail };
+    const { time, action, email, connection, tool, detail } = JSON.parse(entry);
+    return { time, action, email, connection, tool, detail };
   });
   const voided = await ledger.commit((tx) => {
     if (!tx.state.exists) return { approvals: 0, grants: 0, executions: 0 };
