@@ -1,11 +1,14 @@
+import { once } from "node:events";
 import { globSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { AxeBuilder } from "@axe-core/playwright";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "#cli/launcher/services";
 import { OPERATIONS } from "#contracts/api/operations";
 import { DASHBOARD_ROUTES } from "#contracts/dashboard";
+import { randomKey } from "#sealing/hash";
 import { button, DESKTOP, link, PHONE, see, useDashboard } from "../support/browser.ts";
 import { showcase } from "./showcase.ts";
 
@@ -83,6 +86,30 @@ test("every page loads without an error, fits a phone, and has no serious access
   expect(faults).toEqual([]);
   await page.evaluate(() => document.querySelector("main").append(document.createElement("button")));
   expect(await seriousViolations(page)).toEqual([expect.stringContaining("button-name")]);
+});
+
+test("a browser goes through sign-in and consent, and comes back to the client with a code", async () => {
+  const { member } = await mesh().organisation();
+  const client = createServer((_, response) => response.end("Connected")).listen(0, "127.0.0.1");
+  onTestFinished(() => void client.close());
+  await once(client, "listening");
+  const redirect_uri = `http://127.0.0.1:${client.address().port}/callback`;
+  const page = await visitor();
+  const registered = await page.request.post("/auth/oauth2/register", {
+    data: { client_name: "An agent", redirect_uris: [redirect_uri], token_endpoint_auth_method: "none" },
+  });
+  const { client_id } = await registered.json();
+  const proof = { code_challenge: randomKey(), code_challenge_method: "S256" };
+  const query = { response_type: "code", client_id, redirect_uri, resource: member.mcpUrl, ...proof };
+  await page.goto(`/auth/oauth2/authorize?${new URLSearchParams(query)}`);
+  await page.getByLabel("Email").fill(member.email);
+  await page.getByLabel("Password").fill(member.password);
+  await button(page, "Sign in").click();
+  await see(page, "An agent");
+  expect(await inspect(page, "consent")).toEqual([]);
+  await button(page, "Allow").click();
+  await see(page, "Connected");
+  expect(new URL(page.url()).searchParams.has("code")).toBe(true);
 });
 
 test("the first load, with Home's charts, is under 250 KB of compressed JavaScript", async () => {
