@@ -35,7 +35,8 @@ const CLAIM_WRITE = claimWhere(`${IN_TIME}
 /** One statement for many claims. Of several for one dispatch only the first is tried, so two can never both win. */
 export interface Claims {
   statement: D1PreparedStatement;
-  winners(rows: Record<string, unknown>[]): Set<Dispatch>;
+  /** Whether each claim won, in the order asked. */
+  verdicts(rows: Record<string, unknown>[]): boolean[];
 }
 
 const keyOf = (of: { execution?: unknown; dispatch?: unknown }) => `${of.execution} ${of.dispatch}`;
@@ -44,7 +45,11 @@ function claim(scope: Scope, query: string, wanted: Wanted[]): Claims {
   const first = new Map(wanted.toReversed().map((of) => [keyOf(of), of]));
   return {
     statement: scope.d1.prepare(query).bind(scope.workspace, JSON.stringify([...first.values()])),
-    winners: (rows) => new Set(rows.flatMap((row) => first.get(keyOf(row)) ?? [])),
+    verdicts(rows) {
+      const won = new Set(rows.map(keyOf));
+      // The claim that was tried comes first, and takes the win away from any that repeat it.
+      return wanted.map((of) => won.delete(keyOf(of)));
+    },
   };
 }
 
@@ -54,9 +59,8 @@ export function claimReads(scope: Scope, wanted: Dispatch[]): Claims {
 }
 
 async function claimEach(scope: Scope, query: string, wanted: Wanted[]): Promise<boolean[]> {
-  const { statement, winners } = claim(scope, query, wanted);
-  const won = winners((await statement.all()).results);
-  return wanted.map((of) => won.has(of));
+  const { statement, verdicts } = claim(scope, query, wanted);
+  return verdicts((await statement.all()).results);
 }
 
 const claimWrites = together((scope, wanted: Wanted[]) => claimEach(scope, CLAIM_WRITE, wanted));

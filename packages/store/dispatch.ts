@@ -97,13 +97,13 @@ const readDispatches = together(async (scope, wanted: { of: Dispatch; claimNow: 
   const claims = claimReads(scope, toClaim);
   const batch = await scope.d1.batch<Columns>(toClaim.length > 0 ? [...reads, claims.statement] : reads);
   const [own = [], shared = [], claimed = []] = batch.map(({ results }) => results);
-  const won = claims.winners(claimed);
+  const won = claims.verdicts(claimed);
   // SQLite and JavaScript need not escape a name alike.
   const byId = new Map(shared.map((row) => [JSON.stringify(JSON.parse(row.id ?? "")), row]));
-  return wanted.map(({ of }) => ({
+  return wanted.map(({ of, claimNow }) => ({
     own: own.find(({ id }) => id === of.execution),
     shared: byId,
-    claimed: won.has(of),
+    claimed: claimNow && won.shift() === true,
   }));
 });
 
@@ -113,7 +113,6 @@ export async function readDispatch(
   of: Dispatch,
   claimNow: boolean,
 ): Promise<{ records: DispatchRecords | null; claimed: boolean }> {
-  // A winner is known by identity, so each asker needs an object of its own.
-  const { own, shared, claimed } = await readDispatches(scope, { of: { ...of }, claimNow });
+  const { own, shared, claimed } = await readDispatches(scope, { of, claimNow });
   return { records: recordsOf(own, shared), claimed };
 }

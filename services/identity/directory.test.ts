@@ -9,8 +9,6 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
-
 async function issue(member: { workspace: string; user: string }, path: string, lifetimeSeconds = 600) {
   const issued = await identity.rpc("issueToken", { ...member, path, lifetimeSeconds });
   if (!issued) throw new Error("refused");
@@ -21,7 +19,9 @@ test("tokens that are checked at once each get their own answer", async () => {
   const members = [await identity.member(), await identity.member()];
   const tokens = await Promise.all(members.map(async (member) => (await issue(member, member.path)).token));
   const asked = Array.from({ length: 48 }, (_, n) => ({ token: n % 3, path: n % 2 }));
-  const callers = await Promise.all(asked.map(({ token, path }) => check(tokens[token] ?? "none", members[path].path)));
+  const callers = await Promise.all(
+    asked.map(({ token, path }) => identity.check(tokens[token] ?? "none", members[path].path)),
+  );
   expect(callers.map((caller) => caller?.user)).toEqual(
     asked.map(({ token, path }) => (token === path ? members[token].user : undefined)),
   );
@@ -65,7 +65,7 @@ test("a personal token works at its one path, and is stored hashed", async () =>
   for (const path of paths) {
     const { id, token } = await issue(member, path);
     expect(token).toMatch(/^pst_[\w-]{43}$/);
-    expect(await check(token, path)).toEqual({
+    expect(await identity.check(token, path)).toEqual({
       workspace: await identity.rpc("findWorkspace", member.workspace),
       user: member.user,
       endpoint: member.endpoint,
@@ -75,7 +75,8 @@ test("a personal token works at its one path, and is stored hashed", async () =>
         ? { client: "postern-cli", channel: "cli" }
         : { client: "personal-token", channel: "mcp" }),
     });
-    for (const other of [...paths.filter((p) => p !== path), `${path}/`]) expect(await check(token, other)).toBeNull();
+    for (const other of [...paths.filter((p) => p !== path), `${path}/`])
+      expect(await identity.check(token, other)).toBeNull();
     const row = await identity.database.prepare("SELECT * FROM grants WHERE id = ?").bind(id).first();
     expect(JSON.stringify(row)).not.toContain(token.slice(4));
   }
@@ -97,15 +98,15 @@ test("only its owner revokes a session, and no other session ends with it", asyn
   const client = await identity.client(member.path);
   const [grant, kept] = [await client.grant(member), await client.grant(member)];
   for (const token of [(await issue(member, member.path)).token, grant.access_token]) {
-    const session = String((await check(token, member.path))?.session);
+    const session = String((await identity.check(token, member.path))?.session);
     expect(await identity.rpc("revokeSession", { ...other, session })).toBe(false);
-    expect(await check(token, member.path)).not.toBeNull();
+    expect(await identity.check(token, member.path)).not.toBeNull();
     expect(await identity.rpc("revokeSession", { ...member, session })).toBe(true);
-    expect(await check(token, member.path)).toBeNull();
+    expect(await identity.check(token, member.path)).toBeNull();
     expect(await identity.rpc("revokeSession", { ...member, session })).toBe(false);
   }
   expect((await client.refresh(grant.refresh_token)).body.error).toBe("invalid_grant");
-  expect(await check(kept.access_token, member.path)).not.toBeNull();
+  expect(await identity.check(kept.access_token, member.path)).not.toBeNull();
 });
 
 test("removal ends every token of that workspace, and rejoining revives none", async () => {
@@ -117,10 +118,10 @@ test("removal ends every token of that workspace, and rejoining revives none", a
 
   await identity.rpc("removeMember", member);
   expect((await identity.rpc("addMember", member)).endpoint).not.toBe(member.endpoint);
-  expect(await check(grant.access_token, "/api/v1")).toBeNull();
-  expect(await check(personal.token, "/api/v1")).toBeNull();
+  expect(await identity.check(grant.access_token, "/api/v1")).toBeNull();
+  expect(await identity.check(personal.token, "/api/v1")).toBeNull();
   expect((await client.refresh(grant.refresh_token)).body.error).toBe("invalid_grant");
-  expect(await check(elsewhere.token, "/api/v1")).not.toBeNull();
+  expect(await identity.check(elsewhere.token, "/api/v1")).not.toBeNull();
 });
 
 test("expired tokens stop working, and pruning deletes only what has lapsed", async () => {
@@ -133,8 +134,8 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
     UPDATE oauth_access_token SET expires_at = ${Date.now() - 1000}
     UPDATE oauth_resource SET updated_at = 1
     UPDATE oauth_client SET created_at = 1`);
-  expect(await check(old.access_token, member.path)).toBeNull();
-  expect(await check(personal.token, member.path)).toBeNull();
+  expect(await identity.check(old.access_token, member.path)).toBeNull();
+  expect(await identity.check(personal.token, member.path)).toBeNull();
 
   const fresh = (await client.refresh(old.refresh_token)).body;
   await identity.database.exec("UPDATE oauth_refresh_token SET expires_at = 1 WHERE rotated_at IS NOT NULL");
@@ -143,7 +144,7 @@ test("expired tokens stop working, and pruning deletes only what has lapsed", as
   expect([await count("grants WHERE hash IS NOT NULL"), await count("oauth_access_token")]).toEqual([0, 1]);
   expect(await count("oauth_resource WHERE identifier LIKE '%/never'")).toBe(0);
   expect((await new Browser().open(unused.authorizationUrl())).text).toContain("not registered");
-  expect(await check(fresh.access_token, member.path)).not.toBeNull();
+  expect(await identity.check(fresh.access_token, member.path)).not.toBeNull();
   expect((await client.refresh(fresh.refresh_token)).status).toBe(200);
 });
 

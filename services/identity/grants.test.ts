@@ -8,12 +8,11 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
-
 async function granted() {
   const member = await identity.member();
   const client = await identity.client(member.path);
-  const works = async (tokens: { access_token: string }) => (await check(tokens.access_token, member.path)) !== null;
+  const works = async (tokens: { access_token: string }) =>
+    (await identity.check(tokens.access_token, member.path)) !== null;
   return { member, client, works, first: await client.grant(member) };
 }
 
@@ -77,6 +76,6 @@ test("signing out of the browser leaves an agent's tokens working", async () => 
   for (const [name, value] of browser.cookies) stale.cookies.set(name, value);
   expect((await browser.submit(consent, "Switch account")).url.pathname).toBe("/auth/sign-in");
   expect((await stale.open(client.authorizationUrl())).url.pathname).toBe("/auth/sign-in");
-  expect(await check(body.access_token, member.path)).not.toBeNull();
+  expect(await identity.check(body.access_token, member.path)).not.toBeNull();
   expect((await client.refresh(body.refresh_token)).status).toBe(200);
 });

@@ -11,8 +11,6 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
-
 test.each([
   ["v1", authV1],
   ["v2", authV2],
@@ -22,7 +20,7 @@ test.each([
   for (const path of paths) {
     const url = identity.url + path;
     const { provider, tokens } = await signIn({ ...member, url, sdk });
-    const caller = await check(tokens.access_token, path);
+    const caller = await identity.check(tokens.access_token, path);
     expect(caller).toEqual({
       workspace: await identity.rpc("findWorkspace", member.workspace),
       user: member.user,
@@ -32,12 +30,13 @@ test.each([
       session: expect.stringMatching(/^oauth_[0-9a-f]{24}$/),
       channel: path === "/api/v1" ? "cli" : "mcp",
     });
-    for (const other of paths.filter((p) => p !== path)) expect(await check(tokens.access_token, other)).toBeNull();
-    expect(await check(String(tokens.refresh_token), path)).toBeNull();
+    for (const other of paths.filter((p) => p !== path))
+      expect(await identity.check(tokens.access_token, other)).toBeNull();
+    expect(await identity.check(String(tokens.refresh_token), path)).toBeNull();
 
     expect(await auth(provider, { serverUrl: url })).toBe("AUTHORIZED");
     expect(provider.tokens()?.access_token).not.toBe(tokens.access_token);
-    expect(await check(String(provider.tokens()?.access_token), path)).toEqual(caller);
+    expect(await identity.check(String(provider.tokens()?.access_token), path)).toEqual(caller);
   }
 });
 
@@ -52,7 +51,7 @@ test("better-auth stores an access token in the form that checkTokens reads", as
   ).toMatchObject({
     client_id: client.id,
     user_id: member.user,
-    reference_id: (await check(access_token, member.path))?.session,
+    reference_id: (await identity.check(access_token, member.path))?.session,
     resources: `["${identity.url}${member.path}"]`,
     authorization_code_id: expect.any(String),
     refresh_id: expect.any(String),
@@ -174,9 +173,9 @@ test("a code needs its verifier, keeps its audience, and ends its grant if it is
   expect((await client.redeem(callback, wider)).body.error).toBe("invalid_target");
   const { body } = await client.redeem(callback);
   expect((await client.refresh(body.refresh_token, wider)).body.error).toBe("invalid_target");
-  expect(await check(body.access_token, member.path)).not.toBeNull();
+  expect(await identity.check(body.access_token, member.path)).not.toBeNull();
   expect((await client.redeem(callback)).body.error).toBe("invalid_grant");
-  expect(await check(body.access_token, member.path)).toBeNull();
+  expect(await identity.check(body.access_token, member.path)).toBeNull();
 });
 
 test.each([

@@ -9,8 +9,6 @@ beforeAll(async () => {
 });
 afterAll(() => identity.stop());
 
-const check = async (token: string, path: string) => (await identity.rpc("checkTokens", [{ token, path }]))[0];
-
 async function reachConsent({ email, password }: { email: string; password: string }, path: string, metadata?: object) {
   const client = await identity.client(path, metadata);
   const browser = new Browser();
@@ -43,7 +41,7 @@ test("consent for the admin API says so, and a member of two workspaces chooses 
   expect((await browser.submit(consent, "Allow", { endpoint: other.endpoint })).status).toBe(403);
   for (const { endpoint, workspace } of [first, second]) {
     const { body } = await client.redeem((await browser.submit(consent, "Allow", { endpoint })).url);
-    expect((await check(body.access_token, "/api/v1"))?.workspace.id).toBe(workspace);
+    expect((await identity.check(body.access_token, "/api/v1"))?.workspace.id).toBe(workspace);
   }
 });
 
@@ -66,7 +64,7 @@ test("a stored token for another member's URL is still refused", async () => {
     .prepare("UPDATE oauth_access_token SET resources = json_array(?) WHERE user_id = ?")
     .bind(identity.url + owner.path, member.user)
     .run();
-  expect(await check(access_token, owner.path)).toBeNull();
+  expect(await identity.check(access_token, owner.path)).toBeNull();
 });
 
 test("Deny tells the client, and an earlier Allow never skips the page", async () => {

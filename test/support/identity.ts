@@ -129,5 +129,7 @@ export async function startIdentity(variables: Record<string, string> = {}) {
     };
   }
 
-  return { url, miniflare, database, rpc, member, post, register, client, stop: () => miniflare.dispose() };
+  const check = async (token: string, path: string) => (await rpc("checkTokens", [{ token, path }]))[0];
+
+  return { url, miniflare, database, rpc, check, member, post, register, client, stop: () => miniflare.dispose() };
 }

@@ -42,8 +42,7 @@ function refresh(): Promise<void> {
   return queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "once" });
 }
 
-function onError(error: Error): void {
-  if (reasonOf(error) === "stale") void refresh();
+function checkSignIn(error: Error): void {
   if (reasonOf(error) === "unauthenticated") signIn();
   // The session says where to sign in again, and a fresh load reads it.
   if (reasonOf(error) === "single_sign_on_needed") void queries.invalidateQueries({ queryKey: ["session"] });
@@ -55,13 +54,18 @@ export const queries: QueryClient = new QueryClient({
     // A change is sent now or reported as failed, and never queued for when the network returns.
     mutations: { networkMode: "always" },
   },
-  queryCache: new QueryCache({ onError }),
+  queryCache: new QueryCache({
+    onError(error) {
+      if (reasonOf(error) === "stale") void refresh();
+      checkSignIn(error);
+    },
+  }),
   // Any change can alter any page, and a refusal often means that the page was out of date.
   mutationCache: new MutationCache({
     // This is awaited before a dialog closes, so that the next one opens on the version just saved.
     onSuccess: refresh,
     onError(error) {
-      onError(error);
+      checkSignIn(error);
       return refresh();
     },
   }),
