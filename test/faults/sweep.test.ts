@@ -23,7 +23,7 @@ function numberer() {
   };
 }
 
-/** A workspace whose every step can be watched and failed, apart from those of the sweeps that run beside it. */
+/** A workspace whose every step can be watched and failed, apart from those of any other. */
 async function sweepable(keyed: boolean) {
   let watcher = () => {};
   const atUpstream = (id, phase) => watcher({ id, at: UPSTREAM, method: "fetch", queries: [], phase }) === "fail";
@@ -111,7 +111,8 @@ async function sweep(keyed: boolean) {
 }
 
 test("whichever step of a write fails, and however, a client that retries causes at most one attempt", async () => {
-  const swept = await Promise.all([sweep(true), sweep(false)]);
+  // In turn, since concurrent requests share a token check, and a fault in it would fall on both.
+  const swept = [await sweep(true), await sweep(false)];
   for (const { steps, admin, upstream, writes } of swept) {
     const { broken } = await reconcile(await admin.api("audit.export"), upstream.calls, writes);
     expect(broken).toEqual(NOTHING_BROKEN);
